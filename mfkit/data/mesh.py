@@ -1,0 +1,25 @@
+"""Where a field's values sit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """`size` nodes, with coordinates (m, k), cells (c, corners), weights (m,) and zone numbers (m,) where known.
+
+    A scalar has one node. Zone numbers are shared by all sources of a quantity.
+    """
+
+    size: int
+    nodes: np.ndarray | None = None
+    cells: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    zones: np.ndarray | None = None
+
+    def matches(self, other: "Mesh") -> bool:
+        """Whether values on `other` can be used on this mesh as they are."""
+        if self.nodes is None or other.nodes is None:
+            return self.size == other.size
+        return np.array_equal(self.nodes, other.nodes)

@@ -1,0 +1,41 @@
+"""A source as the user states it. `mfkit.data.study` checks it against the others."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """The runs of one solver or experiment.
+
+    inputs: an array (n, d) or (n,), a DataFrame, or a mapping of names to columns. A column of text is a category.
+    outputs: an array (n,) or (n, m), which is one quantity, or a DataFrame or mapping of names to such arrays.
+        NaN or inf marks a failed run, which is left out of that quantity alone.
+    fidelity: positive; higher is more trusted, equal means unranked.
+    nodes, cells, weights: coordinates (m, k), connectivity (c, corners; pad short rows with -1) and area or volume (m,)
+        of a field's nodes. Each is one array for all fields, or a mapping from quantity names.
+    zones: a label per node (m,), or a mapping of them. Values are never transferred between zones.
+    bounds: the range in which the source is valid, as (d, 2) or a mapping of input names to (low, high).
+    cost: of one run, in any unit that all sources share.
+    std: stated noise, as one number or one per run, or a mapping of those from quantity names. 0 declares it exact.
+    group: a label per run. Runs with one label (a polar, a specimen) are held out together.
+    constants: inputs that this source lacks because it was run at one value of them.
+    independent_of: inputs that this source lacks because they do not affect it.
+    """
+
+    inputs: Any
+    outputs: Any
+    _: KW_ONLY
+    name: str = "source"
+    fidelity: float = 1.0
+    nodes: Any = None
+    cells: Any = None
+    weights: Any = None
+    zones: Any = None
+    bounds: Any = None
+    cost: float | None = None
+    std: Any = None
+    group: Any = None
+    constants: Mapping[str, float | str] = field(default_factory=dict)
+    independent_of: Sequence[str] = ()
