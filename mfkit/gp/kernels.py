@@ -1,0 +1,168 @@
+"""Covariance functions on inputs scaled to the unit cube, and their derivatives by their own parameters."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, Protocol, get_args
+
+import numpy as np
+
+Family = Literal["matern52", "matern52_product", "matern32", "squared_exponential"]
+FAMILIES: tuple[Family, ...] = get_args(Family)
+
+#: Parameters (p,) to the training matrix (n, n) and a function that gives its derivatives (p, n, n).
+Bound = Callable[[np.ndarray], tuple[np.ndarray, Callable[[], np.ndarray]]]
+
+SHORTEST, LONGEST = 0.01, 100.0
+_ROOT5 = 5**0.5
+_FAR = 60.0  # exp(-60) is nothing, and exp is several times slower where it underflows
+
+
+class Kernel(Protocol):
+    """A family of covariances. `matrix` must accept a complex `a`, which is how Jacobians are taken."""
+
+    def priors(self) -> np.ndarray:
+        """A row per parameter: centre and width of its normal prior, lower and upper limit."""
+
+    def matrix(self, theta: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """Covariance (len(a), len(b)) between two sets of rows."""
+
+    def diagonal(self, theta: np.ndarray, a: np.ndarray) -> np.ndarray:
+        """Variance of each row."""
+
+    def bind(self, x: np.ndarray) -> Bound:
+        """Prepare for many evaluations on the training rows `x`."""
+
+
+def _floored(values: np.ndarray, floor: float) -> np.ndarray:
+    np.maximum(values.real, floor, out=values.real)
+    return values
+
+
+def _decay(distance: np.ndarray) -> np.ndarray:
+    exponent = _floored(-distance, -_FAR)
+    return np.exp(exponent, out=exponent)
+
+
+_RADIAL_FACTOR = {"matern52": 5.0, "matern32": 3.0, "squared_exponential": 0.5}
+
+
+def _radial(family: str, squared: np.ndarray) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
+    """Correlation at the squared distances (times the family's factor), and -2 times its derivative by them."""
+    if family == "squared_exponential":
+        value = _decay(squared)
+        return value, lambda: 2 * value
+    distance = np.sqrt(squared)
+    decay = _decay(distance)
+    distance += 1
+    distance *= decay
+    if family == "matern32":
+        return distance, lambda: decay
+    decay *= squared
+    decay *= 1 / 3
+    decay += distance
+    return decay, lambda: distance * (1 / 3)
+
+
+@dataclass(frozen=True)
+class Stationary:
+    """A correlation on the given `columns`, with a log length scale for each.
+
+    The prior on a length scale is log-normal around `length`, with the log width `width`.
+    """
+
+    columns: tuple[int, ...]
+    family: Family = "matern52"
+    length: float = 1.0
+    width: float = 1.5
+
+    def priors(self) -> np.ndarray:
+        return np.tile([np.log(self.length), self.width, np.log(SHORTEST), np.log(LONGEST)], (len(self.columns), 1))
+
+    def matrix(self, theta: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        product = self.family == "matern52_product"
+        scale = np.exp(-theta) * (_ROOT5 if product else _RADIAL_FACTOR[self.family] ** 0.5)
+        a, b = (a.take(self.columns, 1) - 0.5) * scale, (b.take(self.columns, 1) - 0.5) * scale
+        if product:
+            return _product_matrix(a, b)
+        squared = a @ (-2 * b.T)
+        squared += (a * a).sum(1)[:, None]
+        squared += (b * b).sum(1)
+        return _radial(self.family, _floored(squared, 1e-30))[0]
+
+    def diagonal(self, theta: np.ndarray, a: np.ndarray) -> np.ndarray:
+        return np.ones(len(a))
+
+    def bind(self, x: np.ndarray) -> Bound:
+        columns = np.ascontiguousarray(x.take(self.columns, 1).T)
+        gaps = columns[:, :, None] - columns[:, None, :]
+        if self.family == "matern52_product":
+            return _bind_product(np.abs(gaps, out=gaps))
+        gaps *= gaps
+        n, flat = len(x), gaps.reshape(len(gaps), len(x) ** 2)
+        factor = _RADIAL_FACTOR[self.family]
+
+        def evaluate(theta: np.ndarray) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
+            rates = factor * np.exp(-2 * theta)
+            value, slope = _radial(self.family, (rates @ flat).reshape(n, n))
+
+            def derivatives() -> np.ndarray:
+                stack = gaps * slope()
+                stack *= rates[:, None, None]
+                return stack
+
+            return value, derivatives
+
+        return evaluate
+
+
+def _product_matrix(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    total = np.zeros((len(a), len(b)), a.dtype)
+    value = np.ones_like(total)
+    for left, right in zip(a.T, np.ascontiguousarray(b.T), strict=True):
+        gap = left[:, None] - right
+        gap = gap * np.sign(gap.real) if gap.dtype.kind == "c" else np.abs(gap, out=gap)
+        total += gap
+        value *= (gap * (1 / 3) + 1) * gap + 1
+    return value * np.exp(-total)
+
+
+def _bind_product(gaps: np.ndarray) -> Bound:
+    def evaluate(theta: np.ndarray) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
+        scaled = gaps * (_ROOT5 * np.exp(-theta))[:, None, None]
+        factors = scaled * (1 / 3)
+        factors += 1
+        factors *= scaled
+        factors += 1
+        value = factors.prod(0) * np.exp(-scaled.sum(0))
+
+        def derivatives() -> np.ndarray:
+            stack = scaled + 1
+            stack *= scaled
+            stack *= scaled
+            stack /= factors
+            stack *= value * (1 / 3)
+            return stack
+
+        return value, derivatives
+
+    return evaluate
+
+
+@dataclass(frozen=True)
+class Linear:
+    """The dot product of the given `columns`: a linear trend whose slopes are shrunk toward zero."""
+
+    columns: tuple[int, ...]
+
+    def priors(self) -> np.ndarray:
+        return np.empty((0, 4))
+
+    def matrix(self, theta: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return a.take(self.columns, 1) @ b.take(self.columns, 1).T
+
+    def diagonal(self, theta: np.ndarray, a: np.ndarray) -> np.ndarray:
+        return (a.take(self.columns, 1) ** 2).sum(1)
+
+    def bind(self, x: np.ndarray) -> Bound:
+        value = self.matrix(np.empty(0), x, x)
+        return lambda theta: (value, lambda: np.empty((0, *value.shape)))

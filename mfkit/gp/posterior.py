@@ -1,0 +1,114 @@
+"""A fitted GP: mean, variance and closed-form hold-out. It needs numpy alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mfkit.gp.kernels import Kernel
+
+_BLOCK = 32768  # covariances per block of queries: small enough to stay in cache
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """k columns on one kernel, conditioned on n rows. Variances are of the signal, without noise.
+
+    Every method takes the queries `x` (q, d) and their trend columns (q, p); None stands for a constant trend.
+    """
+
+    kernel: Kernel
+    theta: np.ndarray
+    x: np.ndarray  # (n, d)
+    weights: np.ndarray  # (n, k): K^-1 (y - F beta)
+    beta: np.ndarray  # (p, k)
+    variance: np.ndarray  # (k,): the kernel's factor in each column
+    whitener: np.ndarray  # (n, n): L^-1
+    trend_basis: np.ndarray  # (n, p): Q of L^-1 F = Q R
+    trend_root: np.ndarray  # (p, p): R^-1
+    noise: float  # fitted noise variance, as a share of `variance`
+    nugget: float
+    cost: float  # minus the log posterior at `theta`: compares kernels fitted to the same data
+
+    def mean(self, x: np.ndarray, trend: np.ndarray | None = None) -> np.ndarray:
+        """(q, k)."""
+        parts = [self._cross(x[rows]) @ self.weights for rows in self._blocks(len(x))]
+        return (parts[0] if len(parts) == 1 else np.vstack(parts)) + self._trend(trend)
+
+    def predict(self, x: np.ndarray, trend: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Mean and variance, both (q, k)."""
+        mean, share = self.predict_shared(x, trend)
+        return mean, share * self.variance
+
+    def predict_shared(self, x: np.ndarray, trend: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Mean (q, k), and the share (q, 1) of each column's `variance` that is left."""
+        mean, share = np.empty((len(x), self.weights.shape[1])), self.kernel.diagonal(self.theta, x)
+        for rows in self._blocks(len(x), 8):
+            cross = self._cross(x[rows])
+            white, gap = self._whitened(cross, None if trend is None else trend[rows])
+            mean[rows] = cross @ self.weights
+            share[rows] += np.einsum("ij,ij->i", gap, gap) - np.einsum("ij,ij->i", white, white)
+        return mean + self._trend(trend), np.maximum(share, 0)[:, None]
+
+    def covariance(
+        self, a: np.ndarray, b: np.ndarray, trend_a: np.ndarray | None = None, trend_b: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Posterior covariance (len(a), len(b)), as a share of each column's `variance`."""
+        white_a, gap_a = self._whitened(self._cross(a), trend_a)
+        white_b, gap_b = self._whitened(self._cross(b), trend_b)
+        return self.kernel.matrix(self.theta, a, b) - white_a @ white_b.T + gap_a @ gap_b.T
+
+    def influence(self, x: np.ndarray, trend: np.ndarray | None = None) -> np.ndarray:
+        """The weight (q, n) of each training row in each prediction: the mean is this times y."""
+        white, gap = self._whitened(self._cross(x), trend)
+        return (white + gap @ self.trend_basis.T) @ self.whitener
+
+    @cached_property
+    def precision(self) -> np.ndarray:
+        """P = K^-1 - K^-1 F (F'K^-1 F)^-1 F'K^-1, so that `weights` is P y."""
+        root = self.whitener - self.trend_basis @ (self.trend_basis.T @ self.whitener)
+        return root.T @ root
+
+    def held_out(self, folds: Sequence[np.ndarray] | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Residuals (n, k) of each row with its fold left out at fixed parameters, and their variance share (n, 1).
+
+        Without `folds` each row is left out alone. This variance includes the noise.
+        """
+        share = 1 / np.maximum(self.precision.diagonal(), 1e-300)[:, None]
+        residuals = self.weights * share
+        for rows in folds or ():
+            if len(rows) > 1:
+                block = np.linalg.pinv(self.precision[np.ix_(rows, rows)], hermitian=True)
+                residuals[rows], share[rows, 0] = block @ self.weights[rows], block.diagonal()
+        return residuals, share
+
+    def predict_without(
+        self, x: np.ndarray, dropped: Sequence[np.ndarray], trend: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """As `predict_shared`, with the training rows `dropped[i]` left out for query i, at fixed parameters."""
+        mean, share = self.predict_shared(x, trend)
+        influence = self.influence(x, trend)
+        for i, rows in enumerate(dropped):
+            if len(rows) == 1:
+                pull = influence[i, rows] / max(self.precision[rows[0], rows[0]], 1e-300)
+            else:
+                pull = np.linalg.pinv(self.precision[np.ix_(rows, rows)], hermitian=True) @ influence[i, rows]
+            mean[i] -= pull @ self.weights[rows]
+            share[i] += pull @ influence[i, rows]
+        return mean, share
+
+    def _cross(self, x: np.ndarray) -> np.ndarray:
+        return self.kernel.matrix(self.theta, x, self.x)
+
+    def _trend(self, trend: np.ndarray | None) -> np.ndarray:
+        return self.beta[0] if trend is None else trend @ self.beta
+
+    def _whitened(self, cross: np.ndarray, trend: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """L^-1 k per query, and the part of its trend that the training rows leave open."""
+        white = cross @ self.whitener.T
+        return white, (self.trend_root[0] if trend is None else trend @ self.trend_root) - white @ self.trend_basis
+
+    def _blocks(self, count: int, times: int = 1) -> list[slice]:
+        size = max(times * _BLOCK // len(self.x), 64)
+        return [slice(start, start + size) for start in range(0, max(count, 1), size)]
