@@ -1,0 +1,69 @@
+"""What every reader checks: that the file is there and not too large, and that its library is installed."""
+
+import importlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+
+from mfkit.errors import MfkitError
+
+GIB = 2**30
+TEXT_LIMIT = 1 * GIB
+ARRAY_LIMIT = 16 * GIB
+LIMIT_FACTOR = "MFKIT_LIMIT_FACTOR"
+
+
+def check_size(size: float, limit: int, what: object) -> None:
+    """Refuse `size` bytes if that is past `limit`, which the user may multiply."""
+    try:
+        allowed = limit * float(os.environ.get(LIMIT_FACTOR, 1))
+    except ValueError:
+        raise MfkitError(f"{LIMIT_FACTOR} must be a number, such as 4.") from None
+    if size > allowed:
+        raise MfkitError(
+            f"{what} takes {size / GIB:.3g} GiB, past the limit of {allowed / GIB:.3g} GiB. Keep only the data you "
+            f"need or, if the machine has the memory, multiply the limits by setting {LIMIT_FACTOR}."
+        )
+
+
+def require(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import an optional library, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MfkitError(f'{purpose} needs {module}. Install it with: pip install "mfkit[{extra}]"') from error
+
+
+@contextmanager
+def opening(path: Path, kind: str) -> Iterator[None]:
+    """Turn whatever a library raises on a missing or damaged file into one message."""
+    if not os.path.exists(path):
+        raise MfkitError(f"There is no file {path}. Check the name; a path in a file is relative to that file.")
+    try:
+        yield
+    except MfkitError:
+        raise
+    except MemoryError as error:
+        raise MfkitError(f"{path} does not fit in memory. Keep only the data you need.") from error
+    except (PermissionError, IsADirectoryError) as error:
+        raise MfkitError(f"Cannot open {path}: {error.strerror}.") from error
+    except Exception as error:
+        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        raise MfkitError(f"Cannot read {path} as {kind} ({cause}). If it is cut short, write it again.") from error
+
+
+def read_text(path: Path) -> str:
+    """The text of a file, with every line end as a line feed."""
+    import chardet
+
+    with opening(path, "text"):
+        check_size(path.stat().st_size, TEXT_LIMIT, path)
+        raw = path.read_bytes()
+        codecs = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+        encoding = chardet.detect(raw, include_encodings=codecs, max_bytes=len(raw) + 1)["encoding"]
+        if encoding is None:
+            raise MfkitError(f"{path} is not a text file, and its suffix names no other format. Save it as UTF-8 CSV.")
+        text = raw.decode(encoding)
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -1,0 +1,54 @@
+"""Numbers as spreadsheets and solvers spell them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_FORTRAN = re.compile(r"([-+]?\d*\.\d+)(?:[dD]|(?=[-+]\d{3}$))([-+]?\d+)|([-+]?\d+\.?)[dD]([-+]\d+)")
+_MISSING = re.compile(
+    r"|-+|\*+|[-+]?(nan(\(\w*\))?|inf(inity)?|1\.#\w+)|n/?a|null|none|#(n/a|nv|[\w/]+[!?])", re.IGNORECASE
+)
+_GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(?![\d{mark}]).*") for mark in ".,"}
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_MINUS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--")
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a cell is empty or says that there is no value."""
+    return _MISSING.fullmatch(cell) is not None
+
+
+def to_number(cell: str, decimal: str = ".", grouped: bool = False) -> float | None:
+    """The value of a cell; NaN if it is missing, and None if it is text.
+
+    One separator of thousands could be a decimal mark, so it counts only if `grouped`.
+    """
+    if not cell.isascii():
+        cell = "".join(c if c.isdigit() and not c.isdecimal() else unicodedata.normalize("NFKC", c) for c in cell)
+        cell = cell.translate(_MINUS)
+    other = "," if decimal == "." else "."
+    if other in cell:
+        if not _GROUPED[other].fullmatch(cell) or (_EITHER.fullmatch(cell) and not grouped):
+            return float("nan") if is_missing(cell) else None
+        cell = cell.replace(other, "")
+    cell = cell.replace(",", ".")
+    try:
+        return None if "_" in cell else float(cell)
+    except ValueError:
+        if fortran := _FORTRAN.fullmatch(cell):
+            return float("e".join(filter(None, fortran.groups())))
+        return float("nan") if is_missing(cell) else None
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell holds a value under either decimal mark."""
+    return not is_missing(cell) and (to_number(cell) is not None or to_number(cell, ",") is not None)
+
+
+def decimal_mark(cells: Iterable[str]) -> str:
+    """The mark that most cells can only be read with. A cell such as 1,234 tells nothing."""
+    votes = 0
+    for cell in cells:
+        if ("," in cell or "." in cell) and not _EITHER.fullmatch(cell):
+            votes += (to_number(cell, ",") is not None) - (to_number(cell) is not None)
+    return "," if votes > 0 else "."
