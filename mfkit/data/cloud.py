@@ -1,0 +1,105 @@
+"""Interpolation between nodes that have no cells."""
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+_BLOCK = 20_000
+
+
+def cloud_weights(tree: cKDTree, points: np.ndarray, linear: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Nodes and weights (n, terms) for `points` (n, k). The tree's nodes are distinct and sorted."""
+    nodes, axes = tree.data, tree.m
+    if axes == 1 and linear and len(nodes) > 1:
+        right = np.searchsorted(nodes[:, 0], points[:, 0]).clip(1, len(nodes) - 1)
+        share = ((points - nodes[right - 1]) / (nodes[right] - nodes[right - 1]))[:, 0].clip(0, 1)
+        return np.column_stack([right - 1, right]), np.column_stack([1 - share, share])
+    surface = axes in (2, 3) and _is_surface(tree)
+    terms = min((2 * axes if surface else 4 * axes) if linear else 2 ** min(axes, 3), len(nodes))
+    count = min(12 * (axes - 1), len(nodes)) if surface else terms
+    index, weight = np.empty((len(points), terms), int), np.empty((len(points), terms))
+    for start in range(0, len(points), _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        distance, near = tree.query(points[rows], range(1, count + 1))
+        offsets = nodes[near] - points[rows, None]
+        if surface:
+            distance[_on_far_side(offsets) & (distance[:, :1] > 0)] = np.inf
+        order = np.argsort(distance, axis=1, kind="stable")[:, :terms]
+        index[rows], distance = np.take_along_axis(near, order, 1), np.take_along_axis(distance, order, 1)
+        offsets = np.take_along_axis(offsets, order[..., None], 1)
+        if surface and linear:
+            distance[_off_plane(offsets)] = np.inf
+        weight[rows] = _affine(offsets, distance, surface) if linear else nearest_weights(distance)
+    return index, weight
+
+
+def nearest_weights(distance: np.ndarray) -> np.ndarray:
+    """Equal weights for the nodes (n, j) that are equally near."""
+    tied = distance <= distance.min(axis=1, keepdims=True) * (1 + 1e-9)
+    return tied / tied.sum(axis=1, keepdims=True)
+
+
+def _affine(offsets: np.ndarray, distance: np.ndarray, surface: bool) -> np.ndarray:
+    """Weights of a local linear fit by inverse squared distance, with its slope damped where it would extrapolate."""
+    share = np.divide(distance[:, :1], distance, out=np.ones_like(distance), where=distance > 0) ** 2
+    share /= share.sum(axis=1, keepdims=True)
+    centre = share[:, None] @ offsets
+    centred = offsets - centre
+    spread, axes = np.linalg.eigh(centred.mT @ (share[..., None] * centred))
+    used = spread > 1e-12 * spread[:, -1:]
+    used[:, 0] &= not surface
+    inverse = np.divide(1, spread, out=np.zeros_like(spread), where=used)
+    slope = -share * ((centred @ axes) * inverse[:, None] * (centre @ axes)).sum(axis=2)
+    return share + slope / np.maximum(1, np.abs(slope).sum(axis=1, keepdims=True) / 3)
+
+
+def _off_plane(offsets: np.ndarray) -> np.ndarray:
+    """Which neighbours (n, j), nearest first, rise steeply from the plane of the nearest few."""
+    few = 2 * (offsets.shape[2] - 1)
+    centred = offsets - offsets[:, :few].mean(axis=1, keepdims=True)
+    normal = np.linalg.eigh(centred[:, :few].mT @ centred[:, :few])[1][..., :1]
+    steep = np.abs(centred @ normal)[..., 0] > 0.25 * np.linalg.norm(centred, axis=2)
+    steep[:, :few] = False
+    return steep
+
+
+def _is_surface(tree: cKDTree) -> bool:
+    """Whether the nodes lie on a curve in a plane or a surface in space: most wide neighbourhoods are flat."""
+    if tree.n < 6 * (tree.m - 1) + 2:
+        return False
+    near = tree.data[tree.query(tree.data[:: max(1, tree.n // 500)], min(tree.n, 40 * (tree.m - 1) ** 2))[1]]
+    spread = np.linalg.svd(near - near.mean(axis=1, keepdims=True), compute_uv=False)
+    return bool(np.mean(spread[:, -1] <= 0.4 * spread[:, -2]) > 0.6)
+
+
+def _on_far_side(offsets: np.ndarray) -> np.ndarray:
+    """Which neighbours (n, j) lie on the other of two sheets, given their offsets (n, j, k) from a point.
+
+    Heights above the best plane are fitted as a quadratic mid-surface, plus or minus a linear half thickness.
+    The neighbours count as two sheets if that fits far better than one does.
+    """
+    far = np.zeros(offsets.shape[:2], bool)
+    places = np.concatenate([offsets, np.zeros_like(offsets[:, :1])], axis=1) - offsets.mean(axis=1, keepdims=True)
+    places = places @ np.linalg.eigh(places[:, :-1].mT @ places[:, :-1])[1]
+    height, along = places[..., 0], places[..., 1:] / (places[:, :-1, 1:].std(axis=1, keepdims=True) + 1e-300)
+    first, second = np.triu_indices(along.shape[2])
+    plane = np.concatenate([np.ones_like(along[..., :1]), along], axis=2)
+    middle = np.concatenate([plane, along[..., first] * along[..., second]], axis=2)
+    above = height - (middle @ _fit(middle, height))[..., 0]
+    one_sheet = above[:, :-1].std(axis=1)
+    rows = np.flatnonzero(one_sheet > 1e-5 * places[:, :, -1].std(axis=1))
+    height, plane, middle, above = height[rows], plane[rows], middle[rows], above[rows]
+    for _ in range(3):
+        fit = _fit(np.concatenate([middle, np.sign(above)[..., None] * plane], axis=2), height)
+        above = height - (middle @ fit[:, : middle.shape[2]])[..., 0]
+    half = np.abs(plane @ fit[:, middle.shape[2] :])[..., 0]
+    two_sheets = np.sqrt(((np.abs(above) - half)[:, :-1] ** 2).mean(axis=1))
+    other = above[:, :-1] * above[:, -1:] < 0
+    enough = np.minimum(other.sum(axis=1), (~other).sum(axis=1)) >= 2
+    far[rows] = other & (enough & (two_sheets < 0.25 * one_sheet[rows]))[:, None]
+    return far
+
+
+def _fit(basis: np.ndarray, height: np.ndarray) -> np.ndarray:
+    """Least-squares coefficients (n, p, 1), without the last place, which is the point itself."""
+    basis = basis[:, :-1]
+    return np.linalg.solve(basis.mT @ basis + 1e-9 * np.eye(basis.shape[2]), basis.mT @ height[:, :-1, None])
