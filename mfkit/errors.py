@@ -1,4 +1,4 @@
-"""The one exception that users are meant to see."""
+"""The exception and the warning that users are meant to see."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class MfkitError(Exception):
     """Something the user can mend. The message names the cause and the remedy."""
+
+
+class MfkitWarning(UserWarning):
+    """Something about the data that the user should check. The model's summary keeps it."""
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> MfkitError:

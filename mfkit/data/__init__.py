@@ -1,0 +1,1 @@
+"""Sources, the checked data set, and the contract that all methods share."""

@@ -1,0 +1,1 @@
+"""The `mfkit` command: one module per subcommand."""

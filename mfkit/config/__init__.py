@@ -1,0 +1,1 @@
+"""From a method name, a recipe and overrides to checked specs."""

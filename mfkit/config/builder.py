@@ -1,0 +1,118 @@
+"""From a request to the specs that will be fitted. Nothing here reads data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from mfkit.aligners import Aligner
+from mfkit.config.composition import PARTS, compose
+from mfkit.config.request import Request, make_request, merged
+from mfkit.config.settings import as_data, build, options, setting_types
+from mfkit.decomposition import Decomposition
+from mfkit.dr import Reduction
+from mfkit.errors import MfkitError
+from mfkit.fusion import Pipeline
+from mfkit.residuals import Residual
+from mfkit.surrogates import Surrogate
+from mfkit.validation import Validation
+
+#: The groups that fill the settings of the same name in a `fusion` option.
+FILLING = {"dr": Reduction, "aligner": Aligner, "surrogate": Surrogate, "residual": Residual}
+KINDS = {**FILLING, "fusion": Pipeline, "decomposition": Decomposition, "validation": Validation}
+
+#: What is varied when groups are chosen but no method is named.
+PLAIN_FIELDS, PLAIN_SCALARS = "F-SFPCA-MA-AR1", "ar1"
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """The checked specs for fields and for scalars, and the rest of the config as plain data.
+
+    `method` names the preset, and `notes` say what was assumed or not used.
+    """
+
+    method: str
+    fields: Decomposition
+    scalars: Decomposition
+    validation: Validation
+    transfer: str
+    tracking: dict[str, Any]
+    bundle: str | None
+    data: dict[str, Any]
+    notes: tuple[str, ...]
+
+    def learner(self, nodes: int) -> Decomposition:
+        """The spec for a quantity with so many values per run."""
+        return self.scalars if nodes == 1 else self.fields
+
+    def resolved(self) -> dict[str, Any]:
+        """Everything that decides the fitted model, defaults included, under the keys that override it."""
+        config = {"method": self.method, **_groups(self.fields)}
+        if self.scalars != self.fields:
+            config["scalars"] = _groups(self.scalars)
+        return {**config, "transfer": self.transfer, "validation": as_data(self.validation)}
+
+
+def make_plan(
+    method: str | None = None, overrides: Sequence[str] = (), recipe: Mapping[str, Any] | None = None
+) -> Plan:
+    """Compose and check the config. A misspelt name, or parts that cannot work together, raise `MfkitError`."""
+    request = make_request(method, overrides, recipe)
+    varied = [group for group in PARTS if group in request.chosen or (group in request.values and group != "fusion")]
+    method = request.chosen.get("method")
+    if method == "auto" and (fixed := [g for g in varied if g != "decomposition" and request.chosen.get(g) != "auto"]):
+        raise MfkitError(
+            f"method=auto chooses its own parts, so `{fixed[0]}` cannot be set with it. Leave `method` out to vary the "
+            "plain pipeline, name another method, or use auto's own settings under `fusion.`."
+        )
+    plain = method is None and bool(varied)
+    method = method or (PLAIN_FIELDS if plain else "auto")
+    config = _config(request, method)
+    fields = scalars = _assemble(config)
+    notes = [
+        f"`{group}` is not used by fusion={fields.pipeline.option}, so setting it changes nothing."
+        for group in varied
+        if group in FILLING and group not in setting_types(type(fields.pipeline))
+    ]
+    if plain:
+        scalars = _assemble(_config(request, PLAIN_SCALARS, skip=("dr", "aligner", "residual")))
+        notes.append(
+            f"No method was named, so {' and '.join(f'`{group}`' for group in varied)} changed the plain pipeline "
+            f"({PLAIN_FIELDS} for fields, {PLAIN_SCALARS} for scalars), not `auto`."
+        )
+    return Plan(
+        method,
+        fields,
+        scalars,
+        build(Validation, config["validation"], "validation"),
+        build(Literal["nearest", "linear"], config["transfer"], "transfer"),
+        config["tracking"],
+        build(str | None, config["bundle"], "bundle"),
+        config.get("data") or {},
+        tuple(notes),
+    )
+
+
+def _config(request: Request, method: str, skip: tuple[str, ...] = ()) -> dict[str, Any]:
+    chosen = {group: name for group, name in {**request.chosen, "method": method}.items() if group not in skip}
+    values = {key: value for key, value in request.values.items() if key not in skip}
+    return merged(compose(tuple(sorted(chosen.items()))), values)
+
+
+def _assemble(config: dict[str, Any]) -> Decomposition:
+    for group, filled in (("fusion", FILLING), ("decomposition", {"pipeline": None})):
+        for key in filled.keys() & config[group].keys():
+            raise MfkitError(
+                f"{group}.{key} comes from a config group. Set `{'fusion' if key == 'pipeline' else key}`."
+            )
+    for group, kind in FILLING.items():
+        build(kind, config[group], group)
+    used = setting_types(options(Pipeline)[config["fusion"]["name"]])
+    pipeline = build(Pipeline, {**config["fusion"], **{g: config[g] for g in FILLING if g in used}}, "fusion")
+    return replace(build(Decomposition, config["decomposition"], "decomposition"), pipeline=pipeline)
+
+
+def _groups(learner: Decomposition) -> dict[str, Any]:
+    decomposition = as_data(learner)
+    fusion = decomposition.pop("pipeline")
+    return {**{g: fusion.pop(g) for g in FILLING if g in fusion}, "fusion": fusion, "decomposition": decomposition}

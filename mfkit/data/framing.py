@@ -1,0 +1,57 @@
+"""From one quantity's records on their nodes to levels in small coordinates."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mfkit.data.frame import build_frame
+from mfkit.data.inputs import Inputs
+from mfkit.data.level import Level
+from mfkit.data.mesh import Mesh
+from mfkit.data.records import Record
+from mfkit.data.transfer import Transfer, build_transfer
+
+
+def build_levels(records: Sequence[Record], inputs: Inputs, common_mesh: bool, kind: str = "nearest") -> list[Level]:
+    """A level for each record. With `common_mesh` the target's frame spans every source that can be carried to its
+    mesh, by a transfer of that `kind`; sources on that very mesh then share the frame."""
+    mesh = records[0].mesh
+    joined: dict[int, Transfer | None] = {0: None}
+    for index, record in enumerate(records[1:], 1):
+        if mesh.matches(record.mesh):
+            if common_mesh or mesh.size == 1:
+                joined[index] = None
+        elif common_mesh and _relatable(record.mesh, mesh):
+            joined[index] = build_transfer(record.mesh, mesh, kind)
+    target, shared = build_frame(mesh, [replace(records[i].snapshots, transfer=way) for i, way in joined.items()])
+    common = dict(zip(joined, shared, strict=True))
+
+    levels = []
+    for index, record in enumerate(records):
+        if index in joined and joined[index] is None:
+            frame, y = target, common[index]
+        else:
+            frame, (y,) = build_frame(record.mesh, [record.snapshots])
+        source = record.source
+        levels.append(
+            Level(
+                source.name,
+                source.fidelity,
+                record.u,
+                y,
+                frame,
+                common.get(index),
+                joined.get(index),
+                None if np.isnan(source.declared).all() else inputs.unit(source.declared.T).T,
+                tuple(column for column, name in enumerate(inputs.owners) if name in source.independent_of),
+                record.noise,
+                record.exact,
+                record.groups,
+            )
+        )
+    return levels
+
+
+def _relatable(a: Mesh, b: Mesh) -> bool:
+    return a.nodes is not None and b.nodes is not None and a.nodes.shape[1] == b.nodes.shape[1]

@@ -1,0 +1,51 @@
+"""Checking fresh runs of cheap sources that come with a query."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from mfkit.data.columns import as_rows, named_columns, row_list
+from mfkit.data.quantity import Fresh, Quantity
+from mfkit.data.records import finite_rows
+from mfkit.errors import MfkitError, unknown
+
+
+def fresh_runs(runs: Mapping[str, Any], quantities: Mapping[str, Quantity], count: int) -> dict[str, Fresh]:
+    """`runs` by quantity and then by source, as (count, m) arrays.
+
+    A source's runs are named like its outputs, or are one array with its quantities side by side.
+    """
+    if not isinstance(runs, Mapping):
+        raise MfkitError("`runs` must map the name of a cheap source to its outputs, such as runs={'lf': y}.")
+    sizes: dict[str, dict[str, int]] = {}
+    for name, quantity in quantities.items():
+        for level in quantity.levels[1:]:
+            assert level.frame is not None
+            sizes.setdefault(level.name, {})[name] = level.frame.mesh.size
+    fresh: dict[str, dict[str, np.ndarray]] = {}
+    for source, given in runs.items():
+        if source not in sizes:
+            raise unknown("cheap source in `runs`:", source, sizes)
+        what, own = f"The fresh runs of '{source}'", sizes[source]
+        columns = named_columns(given, what)
+        if columns is None:
+            whole = _checked(given, count, sum(own.values()), what)
+            columns = dict(zip(own, np.split(whole, np.cumsum(list(own.values()))[:-1], axis=1), strict=True))
+        if not columns.keys() & own.keys():
+            raise MfkitError(f"{what} have none of its quantities. Name them {', '.join(own)}.")
+        for name in columns.keys() & own.keys():
+            fresh.setdefault(name, {})[source] = _checked(columns[name], count, own[name], what)
+    return dict(fresh)
+
+
+def _checked(given: Any, count: int, size: int, what: str) -> np.ndarray:
+    values = as_rows(np.atleast_1d(given), what)
+    values = values.T if count == 1 and values.shape == (size, 1) else values
+    if values.shape != (count, size):
+        raise MfkitError(f"{what} need one row per query on that source's nodes: {(count, size)}, not {values.shape}.")
+    if not (finite := finite_rows(values)).all():
+        raise MfkitError(
+            f"{what} are not finite in {row_list(np.flatnonzero(~finite))}. Predict those rows without `runs`."
+        )
+    return values.astype(float, copy=False)

@@ -1,0 +1,144 @@
+"""The inputs of a study: their names, and the way from users' values to the unit cube."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mfkit.data.columns import named_columns, numbers, row_list
+from mfkit.errors import MfkitError, unknown
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """Named inputs. Their values are held as *codes* (n, c): a number is one column, and a category one 0/1 column
+    per name (a single column if it has two names). `low` and `high` (c,) are the design space in codes.
+
+    Models see `unit(codes)`: the columns `active`, scaled to [0, 1]. Those leave out inputs that never vary and are
+    sorted by name, so that the order of a user's columns decides nothing.
+    """
+
+    names: tuple[str, ...]
+    categories: dict[str, tuple[str, ...]]
+    low: np.ndarray
+    high: np.ndarray
+    active: np.ndarray
+
+    @cached_property
+    def slices(self) -> dict[str, slice]:
+        """Each input's columns among the codes."""
+        counts = [len(self.categories.get(name, ())) for name in self.names]
+        ends = np.cumsum([count if count > 2 else 1 for count in counts]).tolist()
+        return {name: slice(start, end) for name, start, end in zip(self.names, [0, *ends], ends, strict=False)}
+
+    @cached_property
+    def owners(self) -> list[str]:
+        """The input that each unit column belongs to."""
+        every = [name for name, part in self.slices.items() for _ in range(part.start, part.stop)]
+        return [every[column] for column in self.active]
+
+    @cached_property
+    def _scaling(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.low[self.active], (self.high - self.low)[self.active]
+
+    @cached_property
+    def chain(self) -> np.ndarray:
+        """The derivative (d, inputs) of each unit column by each numeric input."""
+        numeric = [[owner == name and name not in self.categories for name in self.names] for owner in self.owners]
+        return np.array(numeric) / self._scaling[1][:, None]
+
+    def unit(self, codes: np.ndarray) -> np.ndarray:
+        """Codes (n, c) as unit inputs (n, d)."""
+        low, span = self._scaling
+        return (codes.take(self.active, 1) - low) / span
+
+    def from_unit(self, u: np.ndarray) -> np.ndarray:
+        """Unit inputs (n, d) as codes (n, c)."""
+        low, span = self._scaling
+        codes = np.tile(self.low, (len(u), 1))
+        codes[:, self.active] = low + u * span
+        return codes
+
+    def decode(self, codes: np.ndarray) -> dict[str, np.ndarray]:
+        """Codes (n, c) as users' columns."""
+        columns = {}
+        for name, part in self.slices.items():
+            block = codes[:, part]
+            if name in self.categories:
+                choice = block.argmax(1) if block.shape[1] > 1 else (block[:, 0] > 0.5).astype(int)
+                columns[name] = np.array(self.categories[name])[choice]
+            else:
+                columns[name] = block[:, 0]
+        return columns
+
+    def code(self, name: str, column: Any, what: str) -> np.ndarray:
+        """One input's values as its codes (n, columns)."""
+        if np.ndim(column) > 1:
+            raise MfkitError(f"Input '{name}' of {what} must be one value per row, not the shape {np.shape(column)}.")
+        if name not in self.categories:
+            return numbers(column, f"Input '{name}' of {what}").reshape(-1, 1)
+        known, words = self.categories[name], np.char.strip(np.asarray(column).astype(str).ravel())
+        hot = words[:, None] == np.array(known)
+        if not hot.any(1).all():
+            raise unknown(f"value of the input '{name}' in {what}:", words[~hot.any(1)][0], known)
+        return (hot if len(known) > 2 else hot[:, -1:] * (len(known) - 1)).astype(float)
+
+    def encode(self, table: Any, what: str = "the query", constants: Mapping[str, Any] | None = None) -> np.ndarray:
+        """An array in the order of `names`, a DataFrame or a mapping, with any `constants`, as finite codes (n, c)."""
+        columns = named_columns(table, f"The inputs of {what}")
+        if columns is None and (self.categories or constants):
+            given = [name for name in self.names if name not in (constants or ())]
+            columns = dict(zip(given, _rows(np.asarray(table, object), given).T, strict=True))
+        if columns is None:
+            codes = _rows(numbers(table, "Inputs"), self.names).astype(float, copy=False)
+        else:
+            codes = self._from_columns({**(constants or {}), **columns}, what)
+        if not np.isfinite(codes).all():
+            name = next(name for name, part in self.slices.items() if not np.isfinite(codes[:, part]).all())
+            rows = np.flatnonzero(~np.isfinite(codes[:, self.slices[name]]).all(1))
+            raise MfkitError(f"Input '{name}' of {what} is empty, NaN or infinite in {row_list(rows)}. Fill it in.")
+        return codes
+
+    def _from_columns(self, columns: Mapping[str, Any], what: str) -> np.ndarray:
+        if missing := [name for name in self.names if name not in columns]:
+            raise MfkitError(
+                f"The inputs of {what} lack {', '.join(map(repr, missing))}. The model needs {', '.join(self.names)}; "
+                f"it got {', '.join(columns) or 'no columns'}."
+            )
+        parts = [self.code(name, columns[name], what) for name in self.names]
+        lengths = {len(part) for part in parts} - {1} or {1}
+        if len(lengths) > 1:
+            raise MfkitError(
+                f"The input columns of {what} differ in length: {sorted(lengths)}. Give equally many values."
+            )
+        count = lengths.pop()
+        return np.hstack([np.broadcast_to(part, (count, part.shape[1])) for part in parts], dtype=float)
+
+    def box(self, bounds: Any, what: str, order: tuple[str, ...] | None = None) -> np.ndarray:
+        """Stated `bounds` as codes (c, 2), NaN where none is given. A bare array follows `order`."""
+        box, order = np.full((len(self.low), 2), np.nan), order or self.names
+        if bounds is None:
+            return box
+        if not isinstance(bounds, Mapping):
+            pairs = np.atleast_2d(numbers(bounds, f"The bounds of {what}"))
+            if pairs.shape != (len(order), 2):
+                raise MfkitError(f"The bounds of {what} need (low, high) for each of {', '.join(order)}.")
+            bounds = dict(zip(order, pairs, strict=True))
+        for name, given in bounds.items():
+            if name not in self.slices or name in self.categories:
+                raise unknown(f"numeric input in the bounds of {what}:", name, set(self.names) - set(self.categories))
+            pair = numbers(given, f"The bounds of '{name}' in {what}")
+            if pair.shape != (2,) or not (np.isfinite(pair).all() and pair[0] <= pair[1]):
+                raise MfkitError(f"The bounds of '{name}' in {what} must be two numbers, the lower first, not {given}.")
+            box[self.slices[name]] = pair
+        return box
+
+
+def _rows(array: np.ndarray, names: Sequence[str]) -> np.ndarray:
+    if array.ndim < 2:
+        array = array.reshape((-1, 1) if len(names) == 1 else (1, -1))
+    if array.ndim > 2 or array.shape[1] != len(names):
+        raise MfkitError(f"Give one column for each input ({', '.join(names)}), not the shape {array.shape}.")
+    return array

@@ -1,0 +1,220 @@
+"""Checking one source: its inputs as codes, and its usable runs of each quantity."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mfkit.data.columns import as_rows, named_columns, numbers, row_list
+from mfkit.data.frame import Snapshots
+from mfkit.data.level import SAME_INPUT
+from mfkit.data.mesh import Mesh
+from mfkit.data.source import Source
+from mfkit.errors import MfkitError
+
+#: The name of the quantity in a bare array.
+UNNAMED = "outputs"
+
+
+@dataclass(frozen=True, eq=False)
+class SourceFacts:
+    """What a model remembers of a source. `codes` (n, c) are its inputs as given; `failed` (n,) marks runs that lack
+    an output. `box` (c, 2) is its range, and `declared` the stated part of that, NaN elsewhere."""
+
+    name: str
+    fidelity: float
+    cost: float | None
+    codes: np.ndarray
+    failed: np.ndarray
+    box: np.ndarray
+    declared: np.ndarray
+    independent_of: tuple[str, ...]
+
+    def covers(self, codes: np.ndarray, span: np.ndarray) -> np.ndarray:
+        """Which rows lie in this source's range, given the size (c,) of the design space."""
+        slack = SAME_INPUT * np.where(span > 0, span, np.abs(self.codes[0]))
+        return ((codes >= self.box[:, 0] - slack) & (codes <= self.box[:, 1] + slack)).all(1)
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """One source's distinct, finite runs of one quantity, sorted by input, still on its nodes. See `Level`."""
+
+    source: SourceFacts
+    u: np.ndarray
+    snapshots: Snapshots
+    mesh: Mesh
+    noise: np.ndarray | None
+    exact: bool
+    groups: np.ndarray | None
+
+
+def named_outputs(source: Source, count: int, unnamed: str = UNNAMED) -> dict[str, np.ndarray]:
+    """The source's quantities as (count, m) arrays. A bare array gets the name `unnamed`."""
+    columns = named_columns(source.outputs, f"The outputs of '{source.name}'")
+    outputs = {
+        name: as_rows(values, f"'{name}' of source '{source.name}'")
+        for name, values in ({unnamed: source.outputs} if columns is None else columns).items()
+    }
+    for name, values in outputs.items():
+        if len(values) != count:
+            raise MfkitError(
+                f"Source '{source.name}' has {count} rows of inputs but {len(values)} of '{name}'. Give one per run."
+            )
+    return outputs
+
+
+def finite_rows(values: np.ndarray) -> np.ndarray:
+    """Which rows of (n, m) are finite throughout."""
+    return (
+        np.array([np.isfinite(row).all() for row in values]) if values.shape[1] > 4096 else np.isfinite(values).all(1)
+    )
+
+
+def for_quantity(setting: Any, name: str) -> Any:
+    """A source's setting that is one value for all quantities, or a mapping from their names."""
+    return setting.get(name) if isinstance(setting, Mapping) else setting
+
+
+def mesh_of(source: Source, name: str, size: int, zone_names: np.ndarray | None = None) -> Mesh:
+    """The checked mesh of a quantity with `size` nodes. Zones are numbered by their place in `zone_names`."""
+    if size == 1:
+        return Mesh(1)
+    nodes, cells, weights, zones = (
+        for_quantity(getattr(source, key), name) for key in ("nodes", "cells", "weights", "zones")
+    )
+    what = f"'{name}' in source '{source.name}'"
+    if nodes is not None:
+        nodes = as_rows(nodes, f"The nodes of {what}").astype(float)
+        if not np.isfinite(nodes).all():
+            raise MfkitError(f"The nodes of {what} hold NaN or inf. Give every node finite coordinates.")
+    if weights is not None:
+        weights = numbers(weights, f"The weights of {what}").astype(float).ravel()
+        if not (np.isfinite(weights) & (weights > 0)).all():
+            raise MfkitError(f"The weights of {what} must all be positive and finite.")
+        weights /= weights.mean()
+    if zones is not None:
+        zones = np.asarray(zones).astype(str)
+        zones = np.searchsorted(np.unique(zones) if zone_names is None else zone_names, zones)
+    for key, given in (("nodes", nodes), ("weights", weights), ("zones", zones)):
+        if given is not None and len(given) != size:
+            raise MfkitError(f"{what} has {size} values per run but {len(given)} {key}. Give one for each value.")
+    if cells is not None:
+        cells = as_rows(cells, f"The cells of {what}")
+        if not ((cells >= -1) & (cells < size) & (cells == np.round(cells))).all():
+            raise MfkitError(f"The cells of {what} must hold node numbers from 0 to {size - 1}.")
+        cells = cells.astype(np.int64)
+    return Mesh(size, nodes, cells, weights, zones)
+
+
+def logarithm(values: np.ndarray, what: str) -> np.ndarray:
+    """The `log` transform of (n, m) values, which must be positive where they are not missing."""
+    if (bad := (np.isfinite(values) & (values <= 0)).any(1)).any():
+        raise MfkitError(
+            f"{what} is zero or negative in {row_list(np.flatnonzero(bad))}, so transform 'log' cannot be used. "
+            "Remove those rows, or the transform."
+        )
+    with np.errstate(invalid="ignore"):
+        return np.log(values, dtype=float)
+
+
+def build_record(
+    source: Source,
+    facts: SourceFacts,
+    u: np.ndarray,
+    name: str,
+    values: np.ndarray,
+    mesh: Mesh,
+    log: bool,
+    notes: list[str],
+) -> Record:
+    """Sort the runs, leave out failed ones and merge repeats, with a line in `notes` for each such step."""
+    what = f"'{name}' of source '{source.name}'"
+    finite = finite_rows(values)
+    if not finite.all():
+        notes.append(f"{what} is missing or not finite in {row_list(np.flatnonzero(~finite))}: left out of '{name}'.")
+    rows = np.flatnonzero(finite)
+    noise = _stated_noise(source, name, len(u), rows)
+    exact = noise is not None and not noise[rows].any()
+    if log:
+        noise = None if noise is None else noise / (values**2).mean(1).clip(1e-300)
+        values = logarithm(values, what)
+    noise = None if exact else noise
+    groups = _groups(source, len(u))
+
+    label = _same_inputs(u[rows])
+    first = rows[np.unique(label, return_index=True)[1]]
+    snapshots = Snapshots(values, first)
+    if len(first) == len(rows):
+        noise = None if noise is None else noise[first]
+    else:
+        merged, noise, differing = _merge(values[rows], label, None if noise is None else noise[rows])
+        snapshots, repeats = Snapshots(merged, np.arange(len(first))), row_list(np.setdiff1d(rows, first))
+        if exact and differing is not None:
+            raise MfkitError(
+                f"{what} differs between {row_list(rows[label == differing])}, which have the same inputs, though "
+                "std=0 declares the source exact. Remove one of them, or remove `std` to treat this as noise."
+            )
+        treated = "counted once" if differing is None else "averaged, and their scatter is treated as noise"
+        notes.append(f"{what} repeats earlier inputs in {repeats}: repeats are {treated}.")
+    return Record(facts, u[first], snapshots, mesh, noise, exact, None if groups is None else groups[first])
+
+
+def _stated_noise(source: Source, name: str, count: int, rows: np.ndarray) -> np.ndarray | None:
+    if (given := for_quantity(source.std, name)) is None:
+        return None
+    std = numbers(given, f"`std` of source '{source.name}'").astype(float).ravel()
+    if len(std) in (1, count):
+        std = np.broadcast_to(std, count)
+        if (np.isfinite(std[rows]) & (std[rows] >= 0)).all():
+            return std**2
+    raise MfkitError(f"`std` of source '{source.name}' must be one number or one per run, none empty or negative.")
+
+
+def _groups(source: Source, count: int) -> np.ndarray | None:
+    if source.group is None:
+        return None
+    labels = np.asarray(source.group).astype(str)
+    if labels.shape != (count,):
+        raise MfkitError(f"`group` of source '{source.name}' must be one label for each of its {count} runs.")
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def _same_inputs(u: np.ndarray) -> np.ndarray:
+    """A number per row that rises with its inputs, and is equal for rows that are the same run."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+    from scipy.spatial import cKDTree
+
+    distinct, label = np.unique(u, axis=0, return_inverse=True)
+    close = cKDTree(distinct).query_pairs(SAME_INPUT, p=np.inf, output_type="ndarray")
+    if len(close):
+        graph = coo_array((np.ones(len(close)), close.T), shape=(len(distinct),) * 2)
+        label = connected_components(graph, directed=False)[1][label]
+    return label.ravel()
+
+
+def _merge(
+    values: np.ndarray, label: np.ndarray, noise: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray | None, int | None]:
+    """The mean of each label's rows, its noise variance, and a label whose rows really differ, if any does.
+
+    Exact copies are no evidence: they count once.
+    """
+    order = np.argsort(label, kind="stable")
+    members = np.split(order, np.flatnonzero(np.diff(label[order])) + 1)
+    merged, variance = values[[rows[0] for rows in members]], np.ones(len(members))
+    if noise is not None:
+        variance = noise[[rows[0] for rows in members]]
+    squares, freedom = np.zeros(len(members)), 0
+    for index, rows in enumerate(members):
+        if len(rows) > 1:
+            rows = rows[np.unique(values[rows], axis=0, return_index=True)[1]]
+            weights = np.ones(len(rows)) if noise is None else 1 / noise[rows].clip(1e-300)
+            merged[index], variance[index] = (weights / weights.sum()) @ values[rows], 1 / weights.sum()
+            squares[index], freedom = values[rows].var(0, dtype=float).mean() * len(rows), freedom + len(rows) - 1
+    differ = squares.max() > 1e-10 * merged.var(0, dtype=float).mean()
+    if not differ:
+        return merged, None if noise is None else variance, None
+    return merged, variance * (squares.sum() / freedom if noise is None else 1), int(squares.argmax())

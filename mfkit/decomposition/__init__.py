@@ -1,0 +1,21 @@
+"""The `decomposition` group: splitting the input space by which sources cover it.
+
+The setting `pipeline` is filled from the `fusion` group.
+"""
+
+from dataclasses import dataclass, field
+
+from mfkit.data.contract import Learner
+from mfkit.fusion import Pipeline
+from mfkit.fusion.auto import Auto
+
+
+@dataclass(frozen=True)
+class Decomposition(Learner):
+    """An option of the `decomposition` group."""
+
+    pipeline: Pipeline = field(default_factory=Auto)
+
+    @property
+    def common_mesh(self) -> bool:
+        return self.pipeline.common_mesh

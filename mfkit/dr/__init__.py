@@ -1,0 +1,41 @@
+"""The `dr` group: from fields to a few latent coordinates, and back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mfkit.data.contract import Option
+from mfkit.data.estimate import Estimate
+from mfkit.data.level import Level
+
+
+class Codec:
+    """A fitted map between one level's coordinates (n, r) and latents (n, k)."""
+
+    def encode(self, y: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def decode(self, latent: Estimate) -> Estimate:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """For each level its codec, and the level with the training latents as its outputs."""
+
+    codecs: tuple[Codec, ...]
+    latents: tuple[Level, ...]
+
+
+class Reduction(Option):
+    """An option of the `dr` group."""
+
+    @property
+    def common_mesh(self) -> bool:
+        """Whether all levels are encoded on the target's mesh."""
+        return True
+
+    def fit(self, levels: Sequence[Level]) -> Embedding:
+        """Embed `levels`, which may be a single one, with equally many latents each."""
+        raise NotImplementedError

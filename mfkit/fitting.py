@@ -1,0 +1,111 @@
+"""`mfkit.fit`: from sources and a plan to a model."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from mfkit.data.framing import build_levels
+from mfkit.data.level import Level
+from mfkit.data.quantity import Quantity
+from mfkit.data.source import Source
+from mfkit.data.study import Study, build_study
+from mfkit.errors import MfkitError, MfkitWarning
+from mfkit.model import Model
+from mfkit.summary import quantity_summary, study_summary
+from mfkit.validation import Assessment
+
+if TYPE_CHECKING:
+    from mfkit.config.builder import Plan
+
+
+def fit(
+    sources: Sequence[Source],
+    method: str | None = None,
+    overrides: Sequence[str] = (),
+    *,
+    bounds: Any = None,
+    units: Mapping[str, str] | None = None,
+    transform: Mapping[str, str] | str | None = None,
+    output_mesh: str | None = None,
+    reading: Mapping[str, Any] | None = None,
+    progress: bool | None = None,
+) -> Model:
+    """Fit a model of the most trusted source. No file is written and nothing is tracked.
+
+    method: a named method in any letter case. The default is `auto`, unless `overrides` choose parts.
+    overrides: Hydra overrides, such as "dr.ric=0.9999", "surrogate=nargp" or "validation=none".
+    bounds: the design space, as (d, 2) or a mapping of input names to (low, high). The default holds all sources.
+    units: a label for any input or quantity, by name.
+    transform: "log" for all quantities or by name, which keeps them positive and makes their errors relative.
+    output_mesh: the source on whose nodes fields are predicted, if the most trusted one has only a few taps.
+    reading: how the sources' files were read, to keep in the bundle.
+    progress: show a progress bar on stderr. The default does so on a terminal, for fits that take a while.
+    """
+    from mfkit.config.builder import make_plan
+
+    plan = make_plan(method, overrides)
+    if plan.bundle or plan.data:
+        raise MfkitError("`bundle` and `data` belong to `mfkit fit` on the command line. Use `model.save(path)` here.")
+    return fit_study(build_study(sources, bounds, units, transform, output_mesh), plan, reading, progress)
+
+
+def fit_study(
+    study: Study, plan: "Plan", reading: Mapping[str, Any] | None = None, progress: bool | None = None
+) -> Model:
+    """Fit and validate each quantity of a checked study."""
+    from tqdm import tqdm
+
+    from mfkit.io.serialise import flatten, rebuild
+
+    framed = {
+        name: build_levels(records, study.inputs, plan.learner(records[0].mesh.size).common_mesh, plan.transfer)
+        for name, records in study.quantities.items()
+    }
+    summary = study_summary(study, framed, plan.resolved(), plan.notes)
+    for message in summary["warnings"]:
+        warnings.warn(message, MfkitWarning, 3)
+
+    quantities, held_out = {}, {}
+    steps = sum(1 + plan.validation.steps(levels[0]) for levels in framed.values())
+    shown = {"disable": None, "delay": 1} if progress is None else {"disable": not progress}
+    # On matrices this small, a second BLAS thread costs more than it gains.
+    with _blas().limit(limits=1), tqdm(total=steps, unit="fit", leave=False, **shown) as bar:
+        for name, levels in framed.items():
+            bar.set_description(f"Fitting {name}", refresh=bool(progress))
+            try:
+                quantities[name], assessment = _fit_quantity(study, name, levels, plan, bar.update)
+            except MfkitError as error:
+                raise MfkitError(f"Cannot fit '{name}': {error}") from None
+            summary["quantities"][name] = quantity_summary(quantities[name], assessment, study.units.get(name))
+            if assessment.held_out is not None:
+                held_out[name] = assessment.held_out
+    # Passing through the bundle's form gives the arrays the layout of loaded ones, so both round alike.
+    quantities = rebuild(*flatten(quantities))
+    return Model(study.inputs, study.sources, quantities, held_out, dict(reading or {}), summary)
+
+
+def _fit_quantity(
+    study: Study, name: str, levels: list[Level], plan: "Plan", advance: Callable[[], object]
+) -> tuple[Quantity, Assessment]:
+    from mfkit.fusion.taps import join_taps
+
+    records, frame, log = study.quantities[name], levels[0].frame, name in study.logs
+    assert frame is not None
+    learner = plan.learner(frame.mesh.size)
+    predictor = learner.fit(levels)
+    advance()
+    assessment = plan.validation.assess(learner, levels, log, advance)
+    for index, record in enumerate(records[1:], 1):
+        if record.source.name == study.output_mesh and not record.mesh.matches(frame.mesh):
+            whole = build_levels(records[index:], study.inputs, plan.fields.common_mesh, plan.transfer)
+            frame, predictor = join_taps(levels[0], predictor, whole[0], plan.fields.fit(whole))
+    return Quantity(tuple(levels), frame, predictor, log, assessment.widening), assessment
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  (the controller sees only libraries that are loaded)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")

@@ -1,0 +1,177 @@
+"""The model that users hold."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any, Literal, overload
+
+import numpy as np
+
+from mfkit.data.fresh import fresh_runs
+from mfkit.data.inputs import Inputs
+from mfkit.data.mesh import Mesh
+from mfkit.data.quantity import Fresh, Quantity
+from mfkit.data.records import SourceFacts, mesh_of, named_outputs
+from mfkit.data.source import Source
+from mfkit.errors import MfkitError, MfkitWarning
+from mfkit.validation import HeldOut
+
+_BLOCK = 8192  # queries at a time, which bounds memory
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A fitted model. It never changes, so threads may share it.
+
+    Queries `u` are an array (n, d) in the order of `inputs`, a DataFrame, or a mapping of names. Results are (n, m):
+    the quantities side by side, as `columns` says. `runs` maps a cheap source's name to its fresh outputs at `u`,
+    which then stand in for its emulator.
+    """
+
+    space: Inputs
+    sources: tuple[SourceFacts, ...]
+    quantities: dict[str, Quantity]
+    held_out: dict[str, HeldOut]
+    reading: dict[str, Any]
+    summary: dict[str, Any]
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The names of the inputs."""
+        return self.space.names
+
+    @property
+    def meshes(self) -> dict[str, Mesh]:
+        """The nodes on which each quantity is predicted."""
+        return {name: quantity.frame.mesh for name, quantity in self.quantities.items()}
+
+    @cached_property
+    def columns(self) -> dict[str, slice]:
+        """Each quantity's columns in a result."""
+        ends = np.cumsum([mesh.size for mesh in self.meshes.values()]).tolist()
+        return {name: slice(start, end) for name, start, end in zip(self.quantities, [0, *ends], ends, strict=False)}
+
+    @overload
+    def predict(
+        self, u: Any, return_std: Literal[False] = False, runs: Mapping[str, Any] | None = None
+    ) -> np.ndarray: ...
+    @overload
+    def predict(
+        self, u: Any, return_std: Literal[True], runs: Mapping[str, Any] | None = None
+    ) -> tuple[np.ndarray, np.ndarray]: ...
+    @overload
+    def predict(self, u: Any, return_std: bool, runs: Mapping[str, Any] | None = None) -> Any: ...
+    def predict(self, u: Any, return_std: bool = False, runs: Mapping[str, Any] | None = None) -> Any:
+        """The expensive source's outputs at `u`, and with `return_std` their standard deviation."""
+        if return_std:
+            mean, std = self._gather(u, runs, Quantity.with_std)
+            return mean, std
+        return self._gather(u, runs, lambda quantity, unit, fresh: (quantity.mean(unit, fresh),))[0]
+
+    def interval(
+        self, u: Any, level: float = 0.9, runs: Mapping[str, Any] | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The lower and upper end of the band that holds each output with probability `level`."""
+        if not (isinstance(level, Real) and 0 < level < 1):
+            raise MfkitError(f"The level of an interval must lie between 0 and 1, such as 0.9, not {level!r}.")
+        low, high = self._gather(u, runs, lambda quantity, unit, fresh: quantity.interval(unit, level, fresh))
+        return low, high
+
+    def sample(self, u: Any, count: int, seed: int = 0, runs: Mapping[str, Any] | None = None) -> np.ndarray:
+        """`count` draws (count, n, m). Each field is coherent over its nodes; rows and quantities are independent."""
+        if not (isinstance(count, Integral) and count > 0 and isinstance(seed, Integral) and seed >= 0):
+            raise MfkitError(
+                f"`count` must be a whole number above 0 and `seed` one from 0, not {count!r} and {seed!r}."
+            )
+        rng = np.random.default_rng(seed)
+        [draws] = self._gather(
+            u, runs, lambda each, unit, fresh: (each.sample(unit, count, rng, fresh).transpose(1, 2, 0),)
+        )
+        return draws.transpose(2, 0, 1)
+
+    def jacobian(self, u: Any) -> np.ndarray:
+        """The derivative (n, m, d) of `predict` by each input; 0 for a category or an input that never varied."""
+        [slopes] = self._gather(u, None, lambda quantity, unit, fresh: (quantity.slopes(unit),))
+        return slopes @ self.space.chain
+
+    def support(self, u: Any) -> np.ndarray:
+        """For each row, the name of the most trusted source whose range covers it, or None."""
+        codes = self.space.encode(u)
+        names = np.full(len(codes), None, object)
+        for source in reversed(self.sources):
+            names[source.covers(codes, self.space.high - self.space.low)] = source.name
+        return names
+
+    def evaluate(self, data: Source, runs: Mapping[str, Any] | None = None) -> dict[str, dict[str, Any]]:
+        """Errors and interval coverage on other runs, per quantity. Training rows are named and left out."""
+        from mfkit.validation.evaluation import evaluate
+
+        unit = self.space.unit(self.space.encode(data.inputs, f"'{data.name}'", data.constants))
+        truth = named_outputs(data, len(unit), next(iter(self.quantities)) if len(self.quantities) == 1 else "")
+        if not truth.keys() & self.quantities.keys():
+            raise MfkitError(
+                f"'{data.name}' has none of the model's quantities. Name its outputs {', '.join(self.quantities)}."
+            )
+        fresh = self._fresh(runs, len(unit))
+        return {
+            name: evaluate(
+                name, quantity, unit, truth[name], mesh_of(data, name, truth[name].shape[1]), fresh.get(name, {})
+            )
+            for name, quantity in self.quantities.items()
+            if name in truth
+        }
+
+    def save(self, path: str | Path) -> Path:
+        """Write the model as one zarr zip, which needs neither the data nor the config to load."""
+        from mfkit.io.bundle import write_bundle
+
+        write_bundle(path, (self.space, self.sources, self.quantities, self.held_out, self.reading), self.summary)
+        return Path(path)
+
+    def __repr__(self) -> str:
+        return f"<mfkit.Model {self.summary['method']}: {', '.join(self.quantities)} from {', '.join(self.inputs)}>"
+
+    def _fresh(self, runs: Mapping[str, Any] | None, count: int) -> dict[str, Fresh]:
+        if runs is None:
+            return {}
+        fresh = fresh_runs(runs, self.quantities, count)
+        for name in runs:
+            if not any(name in quantity.predictor.takes_runs() for quantity in self.quantities.values()):
+                warnings.warn(
+                    f"This model does not use fresh runs of '{name}', so they change nothing.", MfkitWarning, 4
+                )
+        return fresh
+
+    def _gather(
+        self,
+        u: Any,
+        runs: Mapping[str, Any] | None,
+        compute: Callable[[Quantity, np.ndarray, Fresh], tuple[np.ndarray, ...]],
+    ) -> tuple[np.ndarray, ...]:
+        """`compute` for each quantity and block of queries, joined along the first two axes."""
+        unit = self.space.unit(self.space.encode(u))
+        fresh = self._fresh(runs, len(unit))
+        results: tuple[np.ndarray, ...] = ()
+        for name, quantity in self.quantities.items():
+            if len(self.quantities) == 1 and len(unit) <= _BLOCK:
+                return compute(quantity, unit, fresh.get(name, {}))
+            for start in range(0, max(len(unit), 1), _BLOCK):
+                rows = slice(start, start + _BLOCK)
+                parts = compute(quantity, unit[rows], {key: run[rows] for key, run in fresh.get(name, {}).items()})
+                width = sum(mesh.size for mesh in self.meshes.values())
+                results = results or tuple(np.empty((len(unit), width, *part.shape[2:])) for part in parts)
+                for result, part in zip(results, parts, strict=True):
+                    result[rows, self.columns[name]] = part
+        return results
+
+
+def load(path: str | Path) -> Model:
+    """The model in a bundle."""
+    from mfkit.io.bundle import read_bundle
+
+    contents, summary = read_bundle(path)
+    space, sources, quantities, held_out, reading = contents
+    return Model(space, sources, quantities, held_out, reading, summary)

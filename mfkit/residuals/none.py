@@ -1,0 +1,34 @@
+"""No residual model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mfkit.data.contract import Predictor, Runs
+from mfkit.data.estimate import Estimate, Spread
+from mfkit.data.level import Level
+from mfkit.residuals import Residual
+
+
+@dataclass(frozen=True, eq=False)
+class Truncation(Predictor):
+    """Predicts zero, with an error of unit variance along each of `directions` (t, r)."""
+
+    directions: np.ndarray
+
+    def predict(self, u: np.ndarray, runs: Runs, spread: bool) -> Estimate:
+        return Estimate(
+            np.zeros((len(u), self.directions.shape[1])), (Spread(np.ones((1, 1)), self.directions),) * spread
+        )
+
+
+@dataclass(frozen=True)
+class NoResidual(Residual):
+    """Leave the truncation error out of the mean, and count it in the variance."""
+
+    option = "none"
+
+    def fit(self, levels: Sequence[Level]) -> Truncation:
+        left = levels[0].y
+        return Truncation(np.linalg.qr(left, mode="r") / np.sqrt(len(left)))

@@ -1,0 +1,84 @@
+"""`model.summary`: what was fitted to what, and how well, as plain JSON data."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from mfkit.data.inputs import Inputs
+from mfkit.data.level import Level
+from mfkit.data.quantity import Quantity
+from mfkit.data.study import Study
+from mfkit.validation import Assessment
+
+
+def study_summary(
+    study: Study, framed: Mapping[str, Sequence[Level]], config: dict[str, Any], notes: Sequence[str]
+) -> dict[str, Any]:
+    """The summary before any quantity is fitted."""
+    inputs, digests = study.inputs, study.digests()
+    space = _ranges(inputs, np.c_[inputs.low, inputs.high])
+    transfers = [
+        f"'{name}' of source '{level.name}': {level.transfer.warning}"
+        for name, levels in framed.items()
+        for level in levels
+        if level.transfer is not None and level.transfer.warning
+    ]
+    summary = {
+        "method": config["method"],
+        "inputs": {
+            name: {"range": space.get(name), "categories": inputs.categories.get(name), "unit": study.units.get(name)}
+            for name in inputs.names
+        },
+        "sources": {
+            source.name: {
+                "fidelity": source.fidelity,
+                "runs": len(source.codes),
+                "failed": source.failed.sum(),
+                "cost": source.cost,
+                "range": _ranges(inputs, source.box),
+                "digest": digests[source.name],
+            }
+            for source in study.sources
+        },
+        "quantities": {},
+        "notes": [*notes, *study.notes],
+        "warnings": [*study.warnings, *transfers],
+        "config": config,
+    }
+    return plain(summary)
+
+
+def quantity_summary(quantity: Quantity, assessment: Assessment, unit: str | None) -> dict[str, Any]:
+    """One entry of `summary["quantities"]`."""
+    return plain(
+        {
+            "nodes": quantity.frame.mesh.size,
+            "unit": unit,
+            "transform": "log" if quantity.log else "none",
+            "runs": {level.name: len(level) for level in quantity.levels},
+            **assessment.scores,
+            "widening": quantity.widening,
+            "takes_runs": sorted(quantity.predictor.takes_runs()),
+            "transfer_distance": {
+                each.name: each.transfer.distance for each in quantity.levels if each.transfer is not None
+            },
+            "model": quantity.predictor.describe(),
+        }
+    )
+
+
+def plain(value: Any) -> Any:
+    """`value` in JSON's own types, with null for what is not finite."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _ranges(inputs: Inputs, box: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: box[part.start] for name, part in inputs.slices.items() if name not in inputs.categories}

@@ -1,0 +1,114 @@
+"""Kriging: one Gaussian process for each column."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from mfkit.data.contract import Predictor, Runs
+from mfkit.data.estimate import Estimate, Spread
+from mfkit.data.level import Level
+from mfkit.errors import MfkitError
+from mfkit.gp.fitting import Noise, fit_gp
+from mfkit.gp.kernels import FAMILIES, Stationary
+from mfkit.gp.posterior import Posterior
+from mfkit.gp.trends import polynomial
+from mfkit.surrogates import Surrogate
+
+_ORDERS = {"constant": 0, "linear": 1, "quadratic": 2}
+
+
+@dataclass(frozen=True, eq=False)
+class Kriged(Predictor):
+    """A GP per column. Its trend is a constant, that column of each `lower` model, then a polynomial of `order`."""
+
+    source: str
+    posteriors: tuple[Posterior, ...]
+    order: int = 0
+    lower: tuple[Predictor, ...] = ()
+
+    def predict(self, u: np.ndarray, runs: Runs, spread: bool) -> Estimate:
+        below = [model.predict(u, {}, spread) for model in self.lower]
+        trends = _trends(u, self.order, [each.mean for each in below], len(self.posteriors))
+        mean = np.empty((len(u), len(self.posteriors)), u.dtype)
+        if not spread:
+            for j, posterior in enumerate(self.posteriors):
+                mean[:, j : j + 1] = posterior.mean(u, trends[j])
+            return Estimate(mean)
+        variance = np.empty_like(mean)
+        for j, posterior in enumerate(self.posteriors):
+            mean[:, j : j + 1], variance[:, j : j + 1] = posterior.predict(u, trends[j])
+        for term, each in enumerate(below, 1):
+            variance += np.array([posterior.beta[term, 0] for posterior in self.posteriors]) ** 2 * each.variance()
+        return Estimate(mean, (Spread(variance),))
+
+    def describe(self) -> dict[str, Any]:
+        noise = [float(np.sqrt(each.noise * each.variance[0])) for each in self.posteriors]
+        own = {
+            "nugget": max((each.nugget for each in self.posteriors), default=0.0),
+            "noise_std": max(noise, default=0.0),
+        }
+        below = {name: facts for model in self.lower for name, facts in model.describe().get("gp", {}).items()}
+        return {"gp": {self.source: own, **below}}
+
+
+def _trends(u: np.ndarray, order: int, lower: list[np.ndarray], count: int) -> Sequence[np.ndarray | None]:
+    if not order and not lower:
+        return [None] * count
+    terms = polynomial(u, order)
+    return [np.column_stack([terms[:, 0], *(mean[:, j] for mean in lower), terms[:, 1:]]) for j in range(count)]
+
+
+@dataclass(frozen=True)
+class GpSettings:
+    """The settings that all surrogates with one GP per column share.
+
+    kernel: the correlation; `best` takes the most likely of the four.
+    trend: the polynomial under the GP.
+    noise: `none` interpolates, `fit` estimates noise, `auto` does so where the data clearly ask for it.
+    starts: starting points of the search for length scales, 1 to 3.
+    """
+
+    kernel: Literal["matern52", "matern52_product", "matern32", "squared_exponential", "best"] = "matern52"
+    trend: Literal["constant", "linear", "quadratic"] = "constant"
+    noise: Noise = "auto"
+    starts: int = 1
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.starts <= 3:
+            raise MfkitError(f"surrogate.starts must be 1, 2 or 3, not {self.starts}.")
+
+    def posterior(self, level: Level, y: np.ndarray, trend: np.ndarray | None = None) -> Posterior:
+        """A GP on the inputs of `level` for the columns `y` (n, k)."""
+        noise: Noise = "none" if level.exact else self.noise
+        fits = [
+            fit_gp(
+                Stationary(level.columns, family),
+                level.u,
+                y,
+                trend,
+                noise=noise,
+                stated=level.noise,
+                starts=self.starts,
+            )
+            for family in (FAMILIES if self.kernel == "best" else (self.kernel,))
+        ]
+        return min(fits, key=lambda fit: fit.cost)
+
+    def krige(self, level: Level, lower: Sequence[Predictor] = ()) -> Kriged:
+        """A GP for each column of `level`, with the `lower` models in its trend."""
+        order, count = _ORDERS[self.trend], level.y.shape[1]
+        trends = _trends(level.u, order, [model.predict(level.u, {}, False).mean for model in lower], count)
+        posteriors = tuple(self.posterior(level, level.y[:, [j]], trends[j]) for j in range(count))
+        return Kriged(level.name, posteriors, order, tuple(lower))
+
+
+@dataclass(frozen=True)
+class Gpr(GpSettings, Surrogate):
+    """Kriging of the most trusted source alone."""
+
+    option = "gpr"
+
+    def fit(self, levels: Sequence[Level]) -> Kriged:
+        return self.krige(levels[0])

@@ -1,0 +1,52 @@
+"""The `validation` group: the error that the user reads, from folds in which everything is refitted."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mfkit.data.contract import Learner, Option
+from mfkit.data.level import Level
+
+#: A quantity's entries in the summary that come from validation.
+SCORES = (
+    *("cv_error", "cv_error_hf_only", "cv_rms", "cv_rms_hf_only", "cv_worst", "cv_rmae", "cv_coverage"),
+    *("held_out", "verdict", "verdict_text"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Each of the target's n runs, predicted without its `fold` (n,).
+
+    `mean` and `std` (n, m) are before any transform is undone and before any widening. `error` and `error_hf_only`
+    (n,) are each run's RMS error in the user's units.
+    """
+
+    fold: np.ndarray
+    mean: np.ndarray
+    std: np.ndarray
+    error: np.ndarray
+    error_hf_only: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """The `SCORES`, the predictions behind them, and the factor that the error bars need."""
+
+    scores: dict[str, Any]
+    held_out: HeldOut | None = None
+    widening: float = 1.0
+
+
+class Validation(Option):
+    """An option of the `validation` group."""
+
+    def steps(self, level: Level) -> int:
+        """How often `assess` calls `advance` for this target."""
+        raise NotImplementedError
+
+    def assess(self, learner: Learner, levels: Sequence[Level], log: bool, advance: Callable[[], object]) -> Assessment:
+        """Judge `learner` on `levels`, which hold logarithms if `log` is set."""
+        raise NotImplementedError

@@ -1,0 +1,62 @@
+"""Errors of a fitted quantity on runs that it has not seen."""
+
+from typing import Any
+
+import numpy as np
+
+from mfkit.data import metrics
+from mfkit.data.columns import row_list
+from mfkit.data.level import SAME_INPUT
+from mfkit.data.mesh import Mesh
+from mfkit.data.quantity import Fresh, Quantity
+from mfkit.data.records import finite_rows
+from mfkit.data.transfer import build_transfer
+from mfkit.errors import MfkitError
+
+
+def evaluate(
+    name: str, quantity: Quantity, u: np.ndarray, truth: np.ndarray, mesh: Mesh, fresh: Fresh
+) -> dict[str, Any]:
+    """Errors and 90 % coverage on the runs `u`, `truth`, overall and inside and outside the target's range.
+
+    Failed runs and runs that the model was trained on are named and left out.
+    """
+    target, own = quantity.levels[0], quantity.frame.mesh
+    trained, failed = target.find(u) >= 0, ~finite_rows(truth)
+    keep = ~trained & ~failed
+    result: dict[str, Any] = {
+        "runs": int(keep.sum()),
+        "training_rows": (np.flatnonzero(trained) + 1).tolist(),
+        "failed_rows": (np.flatnonzero(failed) + 1).tolist(),
+    }
+    if not keep.any():
+        cause = f"{row_list(np.flatnonzero(trained))} were used in training" if trained.any() else "every run failed"
+        raise MfkitError(f"No run is left to judge '{name}' by: {cause}. Give runs that the model has not seen.")
+    u, truth, fresh = u[keep], _on_mesh(name, truth[keep], mesh, own), {key: run[keep] for key, run in fresh.items()}
+    mean, std = quantity.moments(u, fresh)
+    reach = quantity.quantile(0.9) * std
+    mean, low, high = (quantity.restore(values) for values in (mean, mean - reach, mean + reach))
+
+    def scores(rows: np.ndarray) -> dict[str, Any] | None:
+        if not rows.any():
+            return None
+        covered = metrics.coverage(truth[rows], low[rows], high[rows])
+        return {"runs": int(rows.sum()), **metrics.errors(truth[rows], mean[rows], own.weights), "coverage": covered}
+
+    inside = ((u >= target.box[:, 0] - SAME_INPUT) & (u <= target.box[:, 1] + SAME_INPUT)).all(1)
+    overall = scores(np.ones(len(u), bool)) or {}
+    return {**result, **overall, "interpolation": scores(inside), "extrapolation": scores(~inside)}
+
+
+def _on_mesh(name: str, truth: np.ndarray, given: Mesh, own: Mesh) -> np.ndarray:
+    """`truth` in the model's node order."""
+    if own.matches(given):
+        return truth
+    if given.size != own.size or given.nodes is None or own.nodes is None or given.nodes.shape != own.nodes.shape:
+        raise MfkitError(
+            f"The model predicts '{name}' on {own.size} nodes, but the data has {given.size}. Use that mesh."
+        )
+    transfer = build_transfer(given, own)
+    if transfer.warning:
+        raise MfkitError(f"The nodes of '{name}' are not the model's. {transfer.warning}")
+    return transfer.apply(truth)

@@ -1,0 +1,21 @@
+"""No validation."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from mfkit.data.contract import Learner
+from mfkit.data.level import Level
+from mfkit.validation import SCORES, Assessment, Validation
+
+
+@dataclass(frozen=True)
+class NoValidation(Validation):
+    """Skip cross-validation. The summary then has no errors and no verdict."""
+
+    option = "none"
+
+    def steps(self, level: Level) -> int:
+        return 0
+
+    def assess(self, learner: Learner, levels: Sequence[Level], log: bool, advance: Callable[[], object]) -> Assessment:
+        return Assessment(dict.fromkeys(SCORES))

@@ -1,0 +1,49 @@
+"""Whether the cheap sources helped, in plain words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mfkit.data.folds import units
+from mfkit.data.level import Level
+
+HELPS, NO_GAIN, TOO_FEW = "helps", "no gain", "too few runs to tell"
+
+_FEWEST = 5
+_WORTHWHILE, _PROMISING = 0.95, 0.85  # ratios of the errors
+_CHANCE = 0.05
+
+
+def chance_of_gain(error: np.ndarray, other: np.ndarray) -> float:
+    """The one-sided p-value of a paired t-test that `error` (n,) is no lower than `other`.
+
+    It runs on the roots of the errors, so that one bad run does not decide it.
+    """
+    from scipy.special import stdtr
+
+    gain = np.sqrt(other) - np.sqrt(error)
+    scatter = gain.std(ddof=1) / np.sqrt(len(gain))
+    return float(stdtr(len(gain) - 1, -gain.mean() / scatter)) if scatter else float(gain.mean() <= 0)
+
+
+def verdict(levels: Sequence[Level], error: np.ndarray, alone: np.ndarray) -> dict[str, str]:
+    """The verdict and its sentence, from each run's held-out RMS error with the cheap sources and without."""
+    name = levels[0].name
+    if len(levels) == 1:
+        return _said(NO_GAIN, f"Only '{name}' has this quantity, so there was nothing to fuse.")
+    cheap = " and ".join(f"'{level.name}'" for level in levels[1:])
+    by_unit = [np.array([np.sqrt((each[rows] ** 2).mean()) for rows in units(levels[0])]) for each in (error, alone)]
+    ratio = np.linalg.norm(error) / np.linalg.norm(alone) if alone.any() else 1.0
+    figure = f"the held-out error is {ratio:.2g} times that of '{name}' alone"
+    if len(by_unit[0]) >= _FEWEST:
+        if ratio < _WORTHWHILE and chance_of_gain(*by_unit) < _CHANCE:
+            return _said(HELPS, f"Adding {cheap} helps: {figure}, {1 - ratio:.0%} lower.")
+        if ratio >= _PROMISING:
+            return _said(NO_GAIN, f"Adding {cheap} brings no clear gain: {figure}.")
+    return _said(
+        TOO_FEW, f"There are too few runs to tell whether adding {cheap} helps: {figure}, which may be chance."
+    )
+
+
+def _said(word: str, sentence: str) -> dict[str, str]:
+    return {"verdict": word, "verdict_text": sentence}
