@@ -30,7 +30,9 @@ class Located:
             array[rows] = getattr(other, name)[other_rows]
 
 
-def locate(nodes: np.ndarray, cells: np.ndarray, dimension: int, points: np.ndarray, normals: np.ndarray | None) -> Located:
+def locate(
+    nodes: np.ndarray, cells: np.ndarray, dimension: int, points: np.ndarray, normals: np.ndarray | None
+) -> Located:
     """On a surface, the `normals` (n, k) at the points tell its two sides apart where distance cannot."""
     corners = np.where(cells < 0, cells[:, :1], cells)
     centres = sum(nodes[column] for column in corners.T) / cells.shape[1]
@@ -74,7 +76,9 @@ def _search(
         tried = np.arange(len(cell))
         if facing is not None:
             tried = tried[np.einsum("nk,nk->n", facing[0][cell], facing[1][point]) > 0]
-        pairs.put(tried, _closest(nodes, cells, cell[tried], points[point[tried]], pairs, inside_only), np.arange(len(tried)))
+        pairs.put(
+            tried, _closest(nodes, cells, cell[tried], points[point[tried]], pairs, inside_only), np.arange(len(tried))
+        )
         best = pairs.distance.reshape(-1, count).argmin(axis=1) + count * np.arange(len(block))
         closer = pairs.distance[best] < found.distance[block]
         found.put(block[closer], pairs, best[closer])
