@@ -70,7 +70,7 @@ def node_normals(nodes: np.ndarray, cells: np.ndarray) -> np.ndarray:
 
 
 def cells_within(cells: np.ndarray, keep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The cells whose corners all pass the mask `keep` (m,), numbered among the kept nodes, and which cells they are."""
+    """The cells whose corners all pass the mask `keep` (m,), numbered among the kept nodes, and their mask (c,)."""
     whole = np.append(keep, True)[cells].all(axis=1)
     return np.append(np.cumsum(keep) - 1, -1)[cells[whole]], whole
 

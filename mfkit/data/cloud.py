@@ -63,39 +63,55 @@ def _off_plane(offsets: np.ndarray) -> np.ndarray:
 
 
 def _is_surface(tree: cKDTree) -> bool:
-    """Whether the nodes lie on a curve in a plane or a surface in space: most wide neighbourhoods are flat."""
+    """Whether the nodes form a curve in a plane or a surface in space: wide neighbourhoods are flat or hollow."""
     if tree.n < 6 * (tree.m - 1) + 2:
         return False
     near = tree.data[tree.query(tree.data[:: max(1, tree.n // 500)], min(tree.n, 40 * (tree.m - 1) ** 2))[1]]
-    spread = np.linalg.svd(near - near.mean(axis=1, keepdims=True), compute_uv=False)
-    return bool(np.mean(spread[:, -1] <= 0.4 * spread[:, -2]) > 0.6)
+    places, spread, _ = np.linalg.svd(near - near.mean(axis=1, keepdims=True), full_matrices=False)
+    kurtosis = near.shape[1] * (places[..., -1] ** 4).sum(axis=1)  # 1 for two sheets, 1.8 to 2 for a filled region
+    return bool(np.mean((spread[:, -1] <= 0.4 * spread[:, -2]) | (kurtosis < 1.4)) > 0.6)
 
 
 def _on_far_side(offsets: np.ndarray) -> np.ndarray:
     """Which neighbours (n, j) lie on the other of two sheets, given their offsets (n, j, k) from a point.
 
-    Heights above the best plane are fitted as a quadratic mid-surface, plus or minus a linear half thickness.
-    The neighbours count as two sheets if that fits far better than one does.
+    The sheets are usually stacked along the thinnest principal axis; within one section of a wing, along the next.
     """
-    far = np.zeros(offsets.shape[:2], bool)
     places = np.concatenate([offsets, np.zeros_like(offsets[:, :1])], axis=1) - offsets.mean(axis=1, keepdims=True)
     places = places @ np.linalg.eigh(places[:, :-1].mT @ places[:, :-1])[1]
-    height, along = places[..., 0], places[..., 1:] / (places[:, :-1, 1:].std(axis=1, keepdims=True) + 1e-300)
+    places /= places[:, :-1, -1].std(axis=1)[:, None, None]
+    far = np.zeros(offsets.shape[:2], bool)
+    spread = places[:, :-1].std(axis=1)
+    for axis in range(offsets.shape[2] - 1):
+        undecided = ~far.any(axis=1) & ((spread[:, 0] < 1e-6) | (spread[:, 0] > 0.15 * spread[:, 1]) | (axis == 0))
+        far[undecided] = _other_sheet(places[undecided, :, axis], np.delete(places[undecided], axis, axis=2))
+    return far
+
+
+def _other_sheet(height: np.ndarray, along: np.ndarray) -> np.ndarray:
+    """The last of the places (n, j + 1) is the point itself; the others are its neighbours.
+
+    Heights are fitted as a quadratic mid-surface, plus or minus a linear half thickness. There are two sheets
+    if that fits far better than one sheet does, and the point lies on one of them.
+    """
+    far = np.zeros((len(height), height.shape[1] - 1), bool)
     first, second = np.triu_indices(along.shape[2])
     plane = np.concatenate([np.ones_like(along[..., :1]), along], axis=2)
-    middle = np.concatenate([plane, along[..., first] * along[..., second]], axis=2)
+    middle = np.concatenate([plane, 3e-4 * along[..., first] * along[..., second]], axis=2)  # so ridge spares the plane
     above = height - (middle @ _fit(middle, height))[..., 0]
     one_sheet = above[:, :-1].std(axis=1)
-    rows = np.flatnonzero(one_sheet > 1e-5 * places[:, :, -1].std(axis=1))
+    rows = np.flatnonzero(one_sheet > 1e-5)
     height, plane, middle, above = height[rows], plane[rows], middle[rows], above[rows]
     for _ in range(3):
         fit = _fit(np.concatenate([middle, np.sign(above)[..., None] * plane], axis=2), height)
         above = height - (middle @ fit[:, : middle.shape[2]])[..., 0]
     half = np.abs(plane @ fit[:, middle.shape[2] :])[..., 0]
-    two_sheets = np.sqrt(((np.abs(above) - half)[:, :-1] ** 2).mean(axis=1))
+    miss = np.abs(np.abs(above) - half)
     other = above[:, :-1] * above[:, -1:] < 0
-    enough = np.minimum(other.sum(axis=1), (~other).sum(axis=1)) >= 2
-    far[rows] = other & (enough & (two_sheets < 0.25 * one_sheet[rows]))[:, None]
+    enough = np.minimum(other.sum(axis=1), (~other).sum(axis=1)) >= plane.shape[2]
+    two_sheets = np.sqrt((miss[:, :-1] ** 2).mean(axis=1)) < 0.25 * one_sheet[rows]
+    on_one = miss[:, -1] < 0.5 * half[:, -1]
+    far[rows] = other & (enough & two_sheets & on_one)[:, None]
     return far
 
 

@@ -104,13 +104,13 @@ def _cells(mesh: Mesh, keep: np.ndarray) -> np.ndarray | None:
 
 
 def _check_sides(nodes: np.ndarray) -> None:
-    """Refuse nodes whose coordinates cannot tell two sides apart: many coincide, or one coordinate runs out and back."""
+    """Refuse nodes that cannot tell two sides apart: many coincide, or their one coordinate runs out and back."""
     steps = np.sign(np.diff(nodes[:, 0]))
     turns = np.flatnonzero(np.diff(steps[steps != 0]))
     folded = nodes.shape[1] == 1 and len(turns) == 1 and 4 <= turns[0] <= len(nodes) - 8
     if folded or _distinct(nodes)[1].max() + 1 < 0.7 * len(nodes):
         raise MfkitError(
-            "A mesh covers the same coordinates twice, as the two sides of a wing do, so a transfer would mix the sides. "
+            "A mesh covers the same coordinates twice, as the two sides of a wing do, so a transfer would mix them. "
             "Give a further coordinate, `cells`, or `zones` that label each node's side."
         )
 

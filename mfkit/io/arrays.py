@@ -101,9 +101,9 @@ def tabulate_arrays(path: Path, arrays: Arrays, reading: Reading) -> Table:
     arrays, notes = _flatten_grid(path, arrays, inputs, outputs)
     if reading.wanted and not inputs + outputs:
         raise MfkitError(f"{path}: {unknown('array', reading.wanted[0], arrays)}")
-    if not arrays:
+    if not any(map(len, arrays.values())):
         raise MfkitError(f"{path} holds no arrays of numbers.")
-    count = len(arrays[(inputs + outputs or list(arrays))[0]])
+    count = len(arrays[(inputs + outputs or [name for name in arrays if len(arrays[name])])[0]])
     if not count:
         raise MfkitError(f"{path} holds no runs. Write it again.")
     for name in inputs + outputs:
@@ -147,7 +147,7 @@ def _split_matrices(path: Path, arrays: Arrays, reading: Reading) -> Arrays:
         matrix = matrix[:, None] if matrix.ndim == 1 else matrix
         given = [name for name in reading.inputs if name not in (*reading.constants, *reading.independent_of)]
         given = [name for name in reading.in_file(given) if name not in arrays]
-        names = list(arrays.get("input_names", given or [f"x{i + 1}" for i in range(matrix.shape[1])]))
+        names = list(arrays.get("input_names", given or [f"x{i}" for i in range(matrix.shape[1])]))
         if matrix.shape == (len(names), 1) and len(names) > 1:
             matrix = matrix.T
         arrays = {**_named(path, "inputs", matrix, names), **arrays, "input_names": np.array(names, object)}

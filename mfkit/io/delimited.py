@@ -48,6 +48,8 @@ def _delimiter(head: str) -> str:
     def mostly(pattern: str) -> bool:
         return 2 * sum(re.search(pattern, line) is not None for line in sample) >= len(sample)
 
+    if mostly(_VECTOR.pattern):
+        return " "
     if mostly(";") or mostly(r"\|"):
         return ";" if mostly(";") else "|"
     if mostly("\t") and not mostly(r",\s"):

@@ -134,6 +134,11 @@ def _check_widths(origin: str, body: Sequence[Row], header: Row, row_word: str) 
             continue
         if len(row.cells) > width and len(header.cells) >= row.width:
             continue  # a remark in a column without a name
+        if header.comment and row is body[0]:
+            raise MfkitError(
+                f"{origin}: the comment on {row_word} {header.number} does not name each of the {row.width} columns "
+                "below it. Name them all with `columns: [...]`."
+            )
         source = f"the header on {row_word} {header.number}" if header.number else "`columns`"
         raise MfkitError(
             f"{origin}, {row_word} {row.number} has {max(row.width, min(len(row.cells), width))} values, but {source} "

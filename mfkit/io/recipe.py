@@ -1,22 +1,22 @@
-"""Recipes: the YAML file, and the sources that its data block names."""
+"""Recipes: the keys of the data block, and the sources that it names."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
+import numpy as np
 
 from mfkit.data.source import Source
-from mfkit.errors import MfkitError
+from mfkit.errors import MfkitError, unknown
 from mfkit.io import checks
-from mfkit.io.guards import read_text
 from mfkit.io.reading import KEYS, Reading
-from mfkit.io.sources import read_source
+from mfkit.io.shapes import on_known_meshes, with_motion, with_reference_shapes
+from mfkit.io.sources import Loaded, load_source, reading_like
+from mfkit.io.table import listed
+from mfkit.io.yamlfile import read_recipe
 
-MAX_VALUES = 1_000_000
-"""In a recipe, once its aliases are written out."""
+__all__ = ["RecipeData", "check_data", "read_data", "read_recipe"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,71 +28,6 @@ class RecipeData:
     options: dict[str, Any]
     reading: dict[str, Any]
     notes: list[str]
-
-
-class _Loader(yaml.SafeLoader):
-    """YAML as people mean it: `no`, `0012`, `1:30` and dates are text, `1e-3` is a number, and no key comes twice."""
-
-    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
-
-    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        node = super().compose_mapping_node(anchor)
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and key.value in seen:
-                raise yaml.MarkedYAMLError(problem=f"the key '{key.value}' is repeated", problem_mark=key.start_mark)
-            seen.add(key.value if isinstance(key, yaml.ScalarNode) else None)
-        return node
-
-
-for _tag, _pattern in {
-    "null": r"~|null|Null|NULL|",
-    "bool": r"true|True|TRUE|false|False|FALSE",
-    "int": r"[-+]?(0|[1-9][0-9]*)",
-    "float": r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?",
-    "merge": "<<",
-}.items():
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)
-
-
-def read_recipe(path: str | Path) -> dict[str, Any]:
-    """The recipe as plain data."""
-    text = read_text(Path(path))
-    try:
-        if node := yaml.compose(text, _Loader):
-            _count_values(node, {}, path)
-        recipe = yaml.load(text, _Loader)
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        raise MfkitError(_yaml_message(path, text, error)) from error
-    if not isinstance(recipe, dict):
-        raise MfkitError(f"{path} is not a recipe: it needs a `data:` block. `mfkit init FILE...` writes one.")
-    return recipe
-
-
-def _count_values(node: yaml.Node, counted: dict[int, int], path: str | Path) -> int:
-    if id(node) not in counted:
-        counted[id(node)] = MAX_VALUES  # so that an alias of itself is refused
-        children = [part for pair in node.value for part in pair] if isinstance(node, yaml.MappingNode) else node.value
-        inside = 0 if isinstance(node, yaml.ScalarNode) else sum(_count_values(c, counted, path) for c in children)
-        if inside >= MAX_VALUES:
-            raise MfkitError(f"{path} holds more than {MAX_VALUES:,} values. Keep data in files that the recipe names.")
-        counted[id(node)] = 1 + inside
-    return counted[id(node)]
-
-
-def _yaml_message(path: str | Path, text: str, error: Exception) -> str:
-    mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or str(error)
-    if mark is None:
-        return f"{path} is not valid YAML: {problem.splitlines()[0]}."
-    line = [*text.split("\n"), ""][mark.line]
-    remedy = "Check the indentation, brackets and quotes there."
-    if "repeated" in problem:
-        remedy = "Keep one of them."
-    elif "\t" in line:
-        remedy = "Use spaces in place of tabs."
-    elif "\\" in line:
-        remedy = "Write paths with / or in single quotes."
-    return f"{path}, line {mark.line + 1} ({line.strip()[:60]}): {problem}. {remedy}"
 
 
 def _paths(value: Any, at: str) -> list[dict[str, Any]]:
@@ -141,16 +76,66 @@ def read_data(block: Any, base: Path) -> RecipeData:
     """Read the files of a recipe's data block. Their paths are relative to `base`."""
     data = check_data(block)
     names = {key: data.get(key, []) for key in _NAMES}
-    reading: dict[str, Any] = {**names, "sources": {}}
-    sources, notes = [], []
     for name, spec in data["sources"].items():
         if "path" not in spec:
             raise MfkitError(f"Source '{name}' has no `path`, so there are no runs to read. Give it its file.")
-        reading["sources"][name] = {key: spec[key] for key in spec if key in KEYS}
-        source, said = read_source(name, spec, base, Reading(**names, **reading["sources"][name]))
-        sources.append(source)
-        notes += said
+    loaded = [load_source(name, spec, Path(base), Reading(**names)) for name, spec in data["sources"].items()]
+    _check_together(loaded, names)
+    options = {key: data[key] for key in _OPTIONS if key in data}
+    if isinstance(options.get("transform"), str):  # meant for the user's quantities, not for the motion of a mesh
+        options["transform"] = {name: options["transform"] for each in loaded for name in each.stacks}
+    loaded, shapes = with_motion(with_reference_shapes(loaded), data.get("output_mesh"))
+    ranked = sorted(loaded, key=lambda each: -(each.source.fidelity or 1))
+    reading = {
+        **names,
+        "sources": {each.source.name: _kept(data["sources"][each.source.name]) for each in ranked},
+        "shapes": shapes,
+        "units": {each.source.name: each.log.units for each in ranked},
+    }
+    notes = [line for each in loaded for line in each.log.lines(each.source.name)]
     test = None
     if "test" in data:
-        test, said = read_source("test", data["test"], base, Reading(**names))
-    return RecipeData(sources, test, {key: data[key] for key in _OPTIONS if key in data}, reading, notes)
+        if "path" not in data["test"]:
+            raise MfkitError("The recipe's `test` has no `path`. Give it its file.")
+        like = reading_like(reading, data["test"].get("source"), Path(data["test"]["path"][0]["path"]))
+        spare = load_source("test", data["test"], Path(base), like)
+        meshes = {name: stack.mesh for each in ranked[::-1] for name, stack in each.stacks.items()}
+        test, notes = on_known_meshes(spare, meshes).finished(), notes + spare.log.lines("test")
+    return RecipeData([each.finished() for each in loaded], test, options, reading, notes)
+
+
+def _kept(spec: dict[str, Any]) -> dict[str, Any]:
+    """The keys that hold for any file of a source."""
+    own = spec["path"][0] if len(spec["path"]) == 1 else {}
+    return {key: value for key, value in (spec | own).items() if key in KEYS}
+
+
+def _check_together(loaded: list[Loaded], names: dict[str, list[str]]) -> None:
+    """What shows only across sources: an output that none has, a label in two spellings, zones that do not pair."""
+    for output in names["outputs"]:
+        having = [each for each in loaded if any(name == output or name[:-2] == output for name in each.stacks)]
+        if not having:
+            raise unknown("output", output, [name for each in loaded for name in each.log.after])
+        for each in loaded:
+            if each not in having:
+                each.log.note("", f"has no '{output}', which is fitted without this source")
+    for name in set(names["categories"]) - set(names["inputs"]):
+        raise unknown("input in `categories`:", name, names["inputs"])
+    for name in set(names["inputs"]) - set(names["categories"]):
+        columns = [each.source.inputs.get(name, np.empty(0)) for each in loaded]
+        spellings: dict[str, str] = {}
+        for label in sorted({label for column in columns if column.dtype.kind == "U" for label in np.unique(column)}):
+            if (other := spellings.setdefault(label.casefold(), label)) != label:
+                raise MfkitError(
+                    f"The input '{name}' has both '{other}' and '{label}'. Spell them alike or, if they differ, "
+                    f"add `categories: [{name}]` to the recipe's data."
+                )
+    for name in dict.fromkeys(name for each in loaded for name in each.stacks):
+        zoned = [(each.source.name, each.stacks[name].mesh.zones) for each in loaded if name in each.stacks]
+        labels = [(source, set(np.unique(zones))) for source, zones in zoned if zones is not None]
+        if labels and not set.intersection(*(zones for _, zones in labels)):
+            listing = "; ".join(f"{source} has {listed(sorted(zones))}" for source, zones in labels)
+            raise MfkitError(
+                f"The sources of '{name}' have no zone in common: {listing}. Label them alike, as in "
+                "`zones: {1: root, 2: tip}`, or set `zones: none` if they are only pieces of one mesh."
+            )

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 import numpy as np
 
+from mfkit.data.cells import cells_within
 from mfkit.errors import MfkitError, unknown
 from mfkit.io.numerals import is_missing, to_number
 
@@ -53,6 +55,7 @@ class Table:
     decimal: str = "."
     grouped: bool = False
     arrays: Mapping[str, np.ndarray] = field(default_factory=dict)
+    is_mesh: bool = False
     cells: np.ndarray | None = None
     cell_table: "Table | None" = None
 
@@ -77,14 +80,24 @@ class Table:
             raise MfkitError(f"{self.origin}: {unknown('column', name, self.columns)}")
         return found
 
-    def numbers(self, name: str) -> np.ndarray:
+    def parts(self, name: str) -> dict[str, str]:
+        """The column of `name` under the suffix "", or those of a vector's components under "_x", "_y" and so on."""
+        if found := self.find(name):
+            return {"": found}
+        for forms in ([f"_{axis}" for axis in AXES], [f":{i}" for i in range(3)], [f"_{i}" for i in range(9)]):
+            columns = list(takewhile(bool, (self.find(name + form) or "" for form in forms)))
+            if len(columns) > 1:
+                return dict(zip([f"_{axis}" for axis in AXES] if len(columns) <= 3 else forms, columns, strict=False))
+        return {}
+
+    def numbers(self, name: str, remedy: str = "Correct it, or empty the cell if the run failed.") -> np.ndarray:
         """A column as floats, with NaN where a value is missing."""
         column = self.columns[self.need(name)]
         if column.dtype.kind in "fiub":
             return column if column.dtype.kind == "f" else column.astype(float)
         values = [to_number(cell, self.decimal, self.grouped) for cell in column]
         if None in values:
-            raise self._not_a_number(values.index(None), name, "Correct it, or empty the cell if the run failed.")
+            raise self._not_a_number(values.index(None), name, remedy)
         return np.array(values, float)
 
     def labels(self, name: str) -> np.ndarray:
@@ -111,13 +124,8 @@ class Table:
             values = self.labels(name).astype(str)
             gaps = values == ""
         else:
-            try:
-                values = self.numbers(name).astype(float)
-            except MfkitError as error:
-                remedy = f"Correct it or, if these are labels, add `categories: [{name}]` to the recipe's data."
-                raise MfkitError(
-                    str(error).replace("Correct it, or empty the cell if the run failed.", remedy)
-                ) from None
+            labels = f" or, if these are labels, add `categories: [{name}]` to the recipe's data" * (category is None)
+            values = self.numbers(name, f"Correct it{labels}.").astype(float)
             gaps = ~np.isfinite(values)
         if gaps.any():
             place = self.place(int(gaps.argmax()), name)
@@ -125,11 +133,10 @@ class Table:
         return values
 
     def take(self, keep: np.ndarray) -> "Table":
-        """The rows where the mask `keep` (n,) is true, and the cells that have all their nodes among them."""
+        """The rows that `keep`, a mask or rising positions, chooses, and the cells with all their nodes among them."""
         cells, cell_table = self.cells, self.cell_table
         if cells is not None:
-            whole = np.append(keep, True)[cells].all(axis=1)
-            cells = np.append(np.cumsum(keep) - 1, -1)[cells[whole]]
+            cells, whole = cells_within(cells, np.isin(np.arange(len(self)), np.arange(len(self))[keep]))
             cell_table = None if cell_table is None else cell_table.take(whole)
         columns = {name: column[keep] for name, column in self.columns.items()}
         return replace(self, columns=columns, rows=self.rows[keep], cells=cells, cell_table=cell_table)
