@@ -1,0 +1,1 @@
+name: lr_mfs

@@ -1,0 +1,23 @@
+"""Fitting each model once. Regions and folds ask again and again for the emulator of the same cheap runs."""
+
+import hashlib
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+from mfkit.data.level import Level
+
+Fitted = TypeVar("Fitted")
+
+# Weak, so that an entry lasts only as long as some model holds it.
+_ALIVE: "WeakValueDictionary[Hashable, Any]" = WeakValueDictionary()
+
+
+def fitted_once(spec: Hashable, level: Level, fit: Callable[[Level], Fitted]) -> Fitted:
+    """`fit(level)`, or the result of an earlier call with an equal `spec` and the same runs."""
+    arrays = (level.u, level.y, level.noise, level.groups, level.declared)
+    digests = [None if each is None else (each.shape, hashlib.sha256(each.tobytes()).digest()) for each in arrays]
+    key = (spec, level.name, level.ignores, level.exact, *digests)
+    if (fitted := _ALIVE.get(key)) is None:
+        fitted = _ALIVE[key] = fit(level)
+    return fitted
