@@ -1,12 +1,12 @@
 """Kernels made of other kernels."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from mfkit.gp.kernels import Bound, Kernel
+from mfkit.gp.kernels import Bound, Evaluated, Kernel
+from mfkit.gp.slopes import Slopes
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,11 @@ class Scaled:
     def bind(self, x: np.ndarray) -> Bound:
         inner = self.kernel.bind(x)
 
-        def evaluate(theta: np.ndarray) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
+        def evaluate(theta: np.ndarray) -> Evaluated:
             value, slopes = inner(theta[:-1])
             scale = np.exp(theta[-1])
-            return scale * value, lambda: scale * np.concatenate([slopes(), value[None]])
+            scaled = scale * value
+            return scaled, lambda: Slopes.of(slopes()).times(scale) + Slopes.of(scaled[None])
 
         return evaluate
 
@@ -50,7 +51,7 @@ class _Pair:
     def _join(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def _chain(self, slopes: np.ndarray, other: np.ndarray) -> np.ndarray:
+    def _chain(self, slopes: Slopes, other: np.ndarray) -> Slopes:
         raise NotImplementedError
 
     def priors(self) -> np.ndarray:
@@ -65,9 +66,11 @@ class _Pair:
     def bind(self, x: np.ndarray) -> Bound:
         left, right = self.left.bind(x), self.right.bind(x)
 
-        def evaluate(theta: np.ndarray) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
+        def evaluate(theta: np.ndarray) -> Evaluated:
             (a, slopes_a), (b, slopes_b) = left(theta[: self._cut]), right(theta[self._cut :])
-            return self._join(a, b), lambda: np.concatenate([self._chain(slopes_a(), b), self._chain(slopes_b(), a)])
+            return self._join(
+                a, b
+            ), lambda: self._chain(Slopes.of(slopes_a()), b) + self._chain(Slopes.of(slopes_b()), a)
 
         return evaluate
 
@@ -78,7 +81,7 @@ class Sum(_Pair):
     def _join(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return left + right
 
-    def _chain(self, slopes: np.ndarray, other: np.ndarray) -> np.ndarray:
+    def _chain(self, slopes: Slopes, other: np.ndarray) -> Slopes:
         return slopes
 
 
@@ -88,5 +91,5 @@ class Product(_Pair):
     def _join(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return left * right
 
-    def _chain(self, slopes: np.ndarray, other: np.ndarray) -> np.ndarray:
-        return slopes * other
+    def _chain(self, slopes: Slopes, other: np.ndarray) -> Slopes:
+        return slopes.times(other)

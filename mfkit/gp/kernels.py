@@ -6,11 +6,14 @@ from typing import Literal, Protocol, get_args
 
 import numpy as np
 
+from mfkit.gp.slopes import Slopes
+
 Family = Literal["matern52", "matern52_product", "matern32", "squared_exponential"]
 FAMILIES: tuple[Family, ...] = get_args(Family)
 
-#: Parameters (p,) to the training matrix (n, n) and a function that gives its derivatives (p, n, n).
-Bound = Callable[[np.ndarray], tuple[np.ndarray, Callable[[], np.ndarray]]]
+#: The training matrix (n, n), and a function that gives its derivatives, as `Slopes` or as an array (p, n, n).
+Evaluated = tuple[np.ndarray, Callable[[], np.ndarray | Slopes]]
+Bound = Callable[[np.ndarray], Evaluated]
 
 SHORTEST, LONGEST = 0.01, 100.0
 _ROOT5 = 5**0.5
@@ -43,11 +46,16 @@ def _decay(distance: np.ndarray) -> np.ndarray:
     return np.exp(exponent, out=exponent)
 
 
-_RADIAL_FACTOR = {"matern52": 5.0, "matern32": 3.0, "squared_exponential": 0.5}
+RADIAL_FACTOR = {"matern52": 5.0, "matern32": 3.0, "squared_exponential": 0.5}
 
 
-def _radial(family: str, squared: np.ndarray) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
-    """Correlation at the squared distances (times the family's factor), and -2 times its derivative by them."""
+def radial(family: str, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
+    """Correlation between rows in units of their length scales over the root of the family's factor, and a function
+    for -2 times its derivative by their squared distance."""
+    squared = a @ (-2 * b.T)
+    squared += (a * a).sum(1)[:, None]
+    squared += (b * b).sum(1)
+    _floored(squared, 1e-30)
     if family == "squared_exponential":
         value = _decay(squared)
         return value, lambda: 2 * value
@@ -80,37 +88,24 @@ class Stationary:
 
     def matrix(self, theta: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         product = self.family == "matern52_product"
-        scale = np.exp(-theta) * (_ROOT5 if product else _RADIAL_FACTOR[self.family] ** 0.5)
+        scale = np.exp(-theta) * (_ROOT5 if product else RADIAL_FACTOR[self.family] ** 0.5)
         a, b = (a.take(self.columns, 1) - 0.5) * scale, (b.take(self.columns, 1) - 0.5) * scale
-        if product:
-            return _product_matrix(a, b)
-        squared = a @ (-2 * b.T)
-        squared += (a * a).sum(1)[:, None]
-        squared += (b * b).sum(1)
-        return _radial(self.family, _floored(squared, 1e-30))[0]
+        return _product_matrix(a, b) if product else radial(self.family, a, b)[0]
 
     def diagonal(self, theta: np.ndarray, a: np.ndarray) -> np.ndarray:
         return np.ones(len(a))
 
     def bind(self, x: np.ndarray) -> Bound:
-        columns = np.ascontiguousarray(x.take(self.columns, 1).T)
-        gaps = columns[:, :, None] - columns[:, None, :]
+        x = x.take(self.columns, 1) - 0.5
         if self.family == "matern52_product":
-            return _bind_product(np.abs(gaps, out=gaps))
-        gaps *= gaps
-        n, flat = len(x), gaps.reshape(len(gaps), len(x) ** 2)
-        factor = _RADIAL_FACTOR[self.family]
+            columns = np.ascontiguousarray(x.T)
+            return _bind_product(np.abs(columns[:, :, None] - columns[:, None, :]))
+        x *= RADIAL_FACTOR[self.family] ** 0.5
 
-        def evaluate(theta: np.ndarray) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
-            rates = factor * np.exp(-2 * theta)
-            value, slope = _radial(self.family, (rates @ flat).reshape(n, n))
-
-            def derivatives() -> np.ndarray:
-                stack = gaps * slope()
-                stack *= rates[:, None, None]
-                return stack
-
-            return value, derivatives
+        def evaluate(theta: np.ndarray) -> Evaluated:
+            places = x * np.exp(-theta)
+            value, slope = radial(self.family, places, places)
+            return value, lambda: Slopes.of_gaps(slope(), places, places)
 
         return evaluate
 
@@ -127,7 +122,7 @@ def _product_matrix(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def _bind_product(gaps: np.ndarray) -> Bound:
-    def evaluate(theta: np.ndarray) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
+    def evaluate(theta: np.ndarray) -> Evaluated:
         scaled = gaps * (_ROOT5 * np.exp(-theta))[:, None, None]
         factors = scaled * (1 / 3)
         factors += 1

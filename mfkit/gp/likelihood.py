@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
-from scipy.linalg.lapack import dgeqrf, dorgqr, dpotrf, dtrtri, dtrtrs
+from scipy.linalg.lapack import dgeqrf, dorgqr, dpotrf, dpotri, dtrtri, dtrtrs
 
 from mfkit.gp.kernels import Kernel
+from mfkit.gp.slopes import Slopes
 
 NUGGET = 1e-10
+_SKETCHED = 3
 #: Centre, width and limits of the log ratio of noise to signal variance.
 NOISE_PRIOR = np.array([np.log(1e-3), 6.0, np.log(NUGGET), np.log(100.0)])
 
@@ -81,7 +84,7 @@ class Likelihood:
         )
         self._stated, self._noisy, self._pooled = stated, noisy, pooled
         self._freedom = max(len(x) - self._terms, 1)
-        self._count = float(y.shape[1])
+        self._count, self._sketch = float(y.shape[1]), _sketch(y.shape[1])
         if pooled and stated is None:
             energy = y.var(0) + 1e-300
             self._count = 1 / ((energy / energy.sum()) ** 2).sum()
@@ -97,10 +100,7 @@ class Likelihood:
         value = misfit + self._count * volume + 0.5 * pull @ (theta - self._centre)
 
         def derivatives() -> tuple[np.ndarray, np.ndarray]:
-            stack = slopes()
-            if self._noisy:
-                stack = np.concatenate([stack, ratio * np.eye(len(covariance))[None]])
-            gradient, curvature = self._derivatives(parts, stack, scale)
+            gradient, curvature = self._derivatives(parts, Slopes.of(slopes()), ratio, scale)
             curvature.ravel()[:: len(theta) + 1] += self._precision
             return gradient + pull, curvature
 
@@ -116,17 +116,38 @@ class Likelihood:
         return 0.5 * self._freedom * np.log(squares).sum(), np.sqrt(self._freedom / squares)
 
     def _derivatives(
-        self, parts: Factored, stack: np.ndarray, scale: np.ndarray | float
+        self, parts: Factored, slopes: Slopes, ratio: float, scale: np.ndarray | float
     ) -> tuple[np.ndarray, np.ndarray]:
-        root = parts.whitener()
-        root -= parts.basis @ (parts.basis.T @ root)  # P = root' root
-        weights = root.T @ (parts.residual * scale)
-        count, n = stack.shape[:2]
-        moved = (stack.reshape(-1, n) @ weights).reshape(count, n, -1)
-        fit = moved.reshape(count, -1) @ weights.ravel()
-        gradient = 0.5 * (self._count * (stack.reshape(count, -1) @ (root.T @ root).ravel()) - fit)
-        white = (root @ moved).reshape(count, -1)
-        curvature = white @ white.T
+        white = parts.residual * scale
+        solved = dtrtrs(parts.lower, np.hstack([self._count**0.5 * parts.basis, white]), lower=1, trans=1)[0]
+        inverse = dpotri(parts.lower, lower=1)[0]
+        inverse *= self._count
+        imbalance = inverse + inverse.T  # becomes count P - weights weights'
+        imbalance.ravel()[:: len(inverse) + 1] *= 0.5
+        imbalance -= solved @ solved.T.copy()
+        gradient = slopes.contract(imbalance)
+
+        weights = solved[:, self._terms :]
+        if self._sketch is not None:
+            weights, white = weights @ self._sketch, white @ self._sketch
+        moved = slopes.apply(weights)
+        if self._noisy:
+            gradient = np.append(gradient, ratio * imbalance.trace())
+            moved = np.concatenate([moved, ratio * weights[:, None]], axis=1)
+        n, count, _ = moved.shape
+        moved = dtrtrs(parts.lower, moved.reshape(n, -1), lower=1)[0]
+        moved -= parts.basis @ (parts.basis.T @ moved)
+        moved = moved.reshape(n, count, -1).transpose(1, 0, 2).reshape(count, -1)
+        curvature = moved @ moved.T
         if self._stated is None:
-            curvature -= fit[:, None] * (fit / (self._count * self._freedom))
-        return gradient, 0.5 * curvature
+            fit = moved @ white.ravel()
+            curvature -= fit[:, None] * (fit / (np.vdot(white, white) + 1e-300))
+        return 0.5 * gradient, 0.5 * curvature
+
+
+@cache
+def _sketch(columns: int) -> np.ndarray | None:
+    """Random signs that mix many columns into a few, with the same curvature on average."""
+    if columns <= _SKETCHED:
+        return None
+    return np.random.default_rng(0).choice([-1.0, 1.0], (columns, _SKETCHED)) / _SKETCHED**0.5
