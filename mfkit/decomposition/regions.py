@@ -1,0 +1,50 @@
+"""Regions: the parts of the input space in which one source is followed, helped by the same cheaper ones."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from mfkit.decomposition.cells import Cells, lesser
+
+
+@dataclass(frozen=True)
+class Region:
+    """The indices of its `target` and `auxiliaries`, and the covering `sets` that give it."""
+
+    target: int
+    auxiliaries: tuple[int, ...]
+    sets: tuple[int, ...]
+
+    def squared_distance(self, table: Mapping[int, np.ndarray]) -> np.ndarray:
+        """(n,), from the result of `Cells.squared_distances`."""
+        return reduce(lesser, (table[cover] for cover in self.sets))
+
+
+def find_regions(cells: Cells, fidelities: Sequence[float]) -> list[Region]:
+    """Every region, in the order of the sources. Sources that tie for the top of a set each get their own."""
+    found: dict[tuple[int, tuple[int, ...]], list[int]] = {}
+    for cover in cells.covering_sets():
+        members = [source for source in range(len(fidelities)) if cover >> source & 1]
+        top = max((fidelities[source] for source in members), default=0.0)
+        lower = tuple(source for source in members if fidelities[source] < top)
+        for source in set(members) - set(lower):
+            found.setdefault((source, lower), []).append(cover)
+    return [Region(*key, tuple(sets)) for key, sets in sorted(found.items())]
+
+
+def training_rows(region: Region, cells: Cells, u: np.ndarray, box: np.ndarray, fewest: int) -> np.ndarray:
+    """The target's runs `u` (n, d) inside `region`, topped up to `fewest` with the nearest others.
+
+    A run that snapping left outside the target's `box` counts at its nearest point in it.
+    """
+    distance = region.squared_distance(cells.squared_distances(np.clip(u, box[:, 0], box[:, 1])))
+    return np.sort(np.argsort(distance, kind="stable")[: max(int((distance < 1e-18).sum()), fewest)])
+
+
+def blend_weights(squared: np.ndarray, fidelities: np.ndarray, power: float, length: float) -> np.ndarray:
+    """The ELFM weight (n, regions) of each region, from the `squared` distances to them and their `fidelities`."""
+    score = power * np.log(fidelities) - squared / (2 * length**2)
+    weights = np.exp(score - score.real.max(1, keepdims=True))
+    return weights / weights.sum(1, keepdims=True)
