@@ -19,6 +19,7 @@ from mfkit.data.source import Source
 from mfkit.errors import MfkitError, MfkitWarning
 from mfkit.validation import HeldOut
 
+MLFLOW_SCHEMES = ("runs:/", "models:/")
 _BLOCK = 8192  # queries at a time, which bounds memory
 
 
@@ -169,9 +170,14 @@ class Model:
 
 
 def load(path: str | Path) -> Model:
-    """The model in a bundle."""
+    """The model in a bundle, or in MLflow's `runs:/ID/model` or `models:/NAME/VERSION`."""
     from mfkit.io.bundle import read_bundle
 
+    if str(path).startswith(MLFLOW_SCHEMES):
+        from mfkit.tracking.models import fetched
+
+        with fetched(str(path)) as bundle:
+            return load(bundle)
     contents, summary = read_bundle(path)
     space, sources, quantities, held_out, reading = contents
     return Model(space, sources, quantities, held_out, reading, summary)

@@ -14,6 +14,7 @@ COMMANDS = {
     "fit": "fit a recipe, save a bundle and log the run; -m sweeps",
     "predict": "predict at new inputs",
     "evaluate": "errors and interval coverage on other runs",
+    "ui": "browse the logged runs in MLflow",
 }
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from mfkit.aligners import Aligner
 from mfkit.config.composition import PARTS, compose
 from mfkit.config.request import Request, make_request, merged
-from mfkit.config.settings import as_data, build, options, setting_types
+from mfkit.config.settings import UnusedSetting, as_data, build, options, setting_types
 from mfkit.decomposition import Decomposition
 from mfkit.dr import Reduction
 from mfkit.errors import MfkitError
@@ -61,9 +61,10 @@ def make_plan(
     varied = [group for group in PARTS if group in request.chosen or (group in request.values and group != "fusion")]
     method = request.chosen.get("method")
     if method == "auto" and (fixed := [g for g in varied if g != "decomposition" and request.chosen.get(g) != "auto"]):
-        raise MfkitError(
+        raise UnusedSetting(
             f"method=auto chooses its own parts, so `{fixed[0]}` cannot be set with it. Leave `method` out to vary the "
-            "plain pipeline, name another method, or use auto's own settings under `fusion.`."
+            "plain pipeline, name another method, or use auto's own settings under `fusion.`.",
+            fixed[0],
         )
     plain = method is None and bool(varied)
     method = method or (PLAIN_FIELDS if plain else "auto")

@@ -15,6 +15,14 @@ _WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: 
 _hints = cache(get_type_hints)
 
 
+class UnusedSetting(MfkitError):
+    """The chosen options have no use for `key`. A sweep leaves it out of that job."""
+
+    def __init__(self, message: str, key: str = "") -> None:
+        super().__init__(message)
+        self.key = key
+
+
 def options(base: type) -> dict[str, Any]:
     """The closed table of the options of one kind, by name."""
     classes()
@@ -99,7 +107,8 @@ def _with_settings(kind: Any, given: dict[str, Any], path: str, default: Any) ->
     types = setting_types(kind)
     for key in given:
         if key not in types:
-            raise unknown(f"setting of {path}={getattr(kind, 'option', '')}:".replace("=:", ":"), key, types)
+            error = unknown(f"setting of {path}={getattr(kind, 'option', '')}:".replace("=:", ":"), key, types)
+            raise UnusedSetting(str(error), f"{path}.{key}")
     base = default if type(default) is kind else kind()
     return dataclasses.replace(
         base, **{key: build(types[key], item, f"{path}.{key}", getattr(base, key)) for key, item in given.items()}

@@ -1,0 +1,107 @@
+"""`mfkit fit`: fit a recipe, save the bundle, log the run."""
+
+import argparse
+import sys
+import time
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mfkit.catalogue import shipped
+from mfkit.cli.text import percent, summary_text, table
+from mfkit.config.builder import make_plan
+from mfkit.data.columns import row_list
+from mfkit.errors import MfkitError, MfkitWarning
+from mfkit.io.recipe import read_recipe
+from mfkit.jobs.destination import bundle_path
+from mfkit.jobs.fitting import fit_data, load_data
+from mfkit.jobs.names import for_hydra, run_name
+from mfkit.model import Model
+from mfkit.tracking import Tracking, tracking_of
+from mfkit.tracking.credentials import redact
+from mfkit.tracking.runs import model_uri, open_experiment
+
+_EXAMPLES = """examples:
+  mfkit fit wing.yaml
+  mfkit fit wing.yaml method=F-MFPCA-AR1 dr.ric=0.9999 bundle=wing.zarr.zip
+  mfkit fit wing.yaml -m 'method=glob(F-*)' dr.ric=0.99,0.9999 hydra/launcher=joblib"""
+
+
+def run(argv: list[str]) -> int:
+    """Fit once, or sweep."""
+    parser = _parser()
+    if {"-h", "--help"} & set(argv):
+        from mfkit.cli.choices import choices_text
+
+        print(f"{parser.format_help()}\nRecipes to try are in {shipped('recipes')}\n\n{choices_text()}")
+        return 0
+    try:
+        args, extra = parser.parse_known_intermixed_args(argv)
+        if extra:
+            raise MfkitError(f"`mfkit fit` does not take {extra[0]}. Write settings as key=value; --help lists them.")
+        recipe = read_recipe(args.recipe)
+        if args.multirun:
+            from mfkit.cli.sweep import sweep
+
+            return sweep(args.recipe, recipe, args.overrides, args.rank)
+        if args.rank or any(map(for_hydra, args.overrides)):
+            raise MfkitError("--rank and Hydra's launchers belong to sweeps. Add -m.")
+        _fit(args.recipe, recipe, args.overrides)
+    except MfkitError as error:  # it may quote an override or a line of the recipe
+        raise MfkitError(redact(str(error))) from None
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "mfkit fit",
+        description="Fit a recipe, print how good the model is, save it as a bundle and log the run to MLflow.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("recipe", type=Path, metavar="RECIPE", help="a YAML file, such as `mfkit init` writes")
+    parser.add_argument("overrides", nargs="*", default=[], metavar="key=value", help="any of the choices below")
+    parser.add_argument("-m", "--multirun", action="store_true", help="sweep over every combination of key=a,b,c")
+    parser.add_argument("--rank", metavar="QUANTITY", help="what a sweep is ranked on (default: the first quantity)")
+    return parser
+
+
+def _fit(path: Path, recipe: dict[str, Any], overrides: list[str]) -> None:
+    plan = make_plan(None, overrides, recipe)
+    tracking = tracking_of(plan.tracking)
+    bundle = bundle_path(plan, path, overrides)
+    data = load_data(plan.data, path.parent)
+    sizes = ", ".join(f"{len(source.codes)} runs of '{source.name}'" for source in data.study.sources)
+    print(f"Fitting {plan.method} to {sizes}.", file=sys.stderr)
+    start = time.perf_counter()
+    model = fit_data(data, plan)
+    seconds = time.perf_counter() - start
+    model.save(bundle)
+    print(summary_text(model.summary), *_tested(model.summary), f"Bundle: {bundle}", sep="\n\n", flush=True)
+    if tracking is not None:
+        try:
+            print(f"MLflow: {_log(tracking, path, run_name(plan.method, overrides), model, bundle, seconds)}")
+        except MfkitError as error:
+            warnings.warn(f"The run was not logged, but the model is safe in {bundle}. {error}", MfkitWarning, 1)
+
+
+def _tested(summary: dict[str, Any]) -> list[str]:
+    """The errors on the recipe's test runs, if it has any."""
+    rows: list[list[Any]] = [["test data", "runs", "error", "RMS", "worst", "in the 90 % interval"]]
+    remarks = []
+    for name, facts in summary.get("test", {}).items():
+        rows.append(
+            [name, facts["runs"], percent(facts["e_norm"]), facts["rms"], facts["worst"], percent(facts["coverage"])]
+        )
+        for key, cause in (("training_rows", "used in training"), ("failed_rows", "failed")):
+            remarks += [f"Left out of '{name}' ({cause}): {row_list(np.array(facts[key]) - 1)}."] if facts[key] else []
+    return ["\n".join([table(rows), *remarks])] if len(rows) > 1 else []
+
+
+def _log(tracking: Tracking, recipe: Path, name: str, model: Model, bundle: Path, seconds: float) -> str:
+    experiment = open_experiment(tracking, recipe)
+    run = experiment.start(name)
+    experiment.log_fit(run, model.summary, bundle, seconds)
+    return model_uri(run)

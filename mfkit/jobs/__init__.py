@@ -1,0 +1,1 @@
+"""Fitting recipes: one job, or a sweep of many."""

@@ -1,0 +1,84 @@
+"""What fits and sweeps write to MLflow.
+
+Only the process that started a sweep writes, so jobs on a cluster need neither the store nor its credentials.
+"""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mfkit.errors import MfkitError, MfkitWarning
+from mfkit.jobs.grid import Grid, Job, digest
+from mfkit.jobs.ranking import Ranking
+from mfkit.jobs.results import Result, bundle_of
+from mfkit.tracking import Tracking
+from mfkit.tracking.runs import Experiment, model_uri, open_experiment
+
+
+class Journal:
+    """A parent run with a child per job. A resumed sweep finds its runs again and adds what is missing.
+
+    After a failure it warns once and logs nothing more.
+    """
+
+    def __init__(self, tracking: Tracking | None, recipe: Path, grid: Grid, folder: Path) -> None:
+        self._experiment: Experiment | None = None
+        self._folder, self._children = folder, dict[Job, str]()
+        if tracking is not None:
+            with self._guard():
+                self._experiment = experiment = open_experiment(tracking, recipe)
+                key = digest(sorted(job.key for job in grid.jobs))
+                name = f"Sweep over {', '.join(grid.axes)}" if grid.axes else "Sweep"
+                self._parent = experiment.find(key)[0] or experiment.start(f"{name} ({len(grid.jobs)} jobs)", key)
+
+    def add(self, job: Job, result: Result) -> None:
+        """Log a job that has ended."""
+        if (experiment := self._experiment) is None:
+            return
+        with self._guard():
+            run, status = experiment.find(job.key, self._parent)
+            if run is None or status != ("FAILED" if result.error else "FINISHED"):
+                if run is not None:
+                    experiment.discard(run)
+                run = experiment.start(job.name, job.key, self._parent)
+                if result.error:
+                    experiment.tag(run, error=result.error)
+                    experiment.end(run, "FAILED")
+                else:
+                    experiment.log_fit(run, result.summary, bundle_of(job, self._folder), result.seconds)
+            self._children[job] = run
+
+    def finish(self, ranking: Ranking, text: str, status: str) -> str | None:
+        """Log the outcome, and return the URI of the best model."""
+        if (experiment := self._experiment) is None:
+            return None
+        with self._guard():
+            for place, job in enumerate(ranking.order, 1):
+                experiment.tag(self._children[job], rank=place, tied_with_best=place == 1 or job in ranking.ties)
+            experiment.log_text(self._parent, "ranking.txt", text)
+            experiment.end(self._parent, status)
+            if ranking.order:
+                best = ranking.order[0]
+                experiment.tag(self._parent, best=best.name, best_model=model_uri(self._children[best]))
+                return model_uri(self._children[best])
+        return None
+
+    def abandon(self) -> None:
+        """Mark the sweep as interrupted."""
+        if self._experiment is not None:
+            with self._guard():
+                self._experiment.end(self._parent, "KILLED")
+
+    @contextmanager
+    def _guard(self) -> Iterator[None]:
+        try:
+            yield
+        except MfkitError as error:
+            self._experiment = None
+            warnings.warn(
+                f"The sweep is not being logged, but its models are safe in {self._folder}, and the same command "
+                f"logs them later. {error}",
+                MfkitWarning,
+                1,
+            )
