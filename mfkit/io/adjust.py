@@ -24,6 +24,7 @@ class Log:
     before: dict[str, None] = field(default_factory=dict)
     after: dict[str, None] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
+    converted: set[str] = field(default_factory=set)
 
     def note(self, origin: str, *notes: str) -> None:
         for note in notes:
@@ -80,7 +81,7 @@ def _adjust(table: Table, reading: Reading, log: Log) -> Table:
         scale, offset = reading.scale.get(name, 1.0), reading.offset.get(name, 0.0)
         columns = coordinates(table, reading) if name == ALL_COORDINATES else list(table.parts(name).values())
         table = table.with_columns({column: table.numbers(column) * scale + offset for column in columns})
-        table = replace(table, units={key: unit for key, unit in table.units.items() if key not in columns})
+        log.converted.update(matching(name, reading.inputs + reading.outputs))
         apart = ("nodes", *reading.coordinates) if name == ALL_COORDINATES else (name,)
         moved = {key: table.arrays[key] * scale + offset for key in apart if _is_numeric(table.arrays.get(key))}
         table = replace(table, arrays={**table.arrays, **moved})

@@ -99,7 +99,7 @@ def tabulate_arrays(path: Path, arrays: Arrays, reading: Reading) -> Table:
         for names in (reading.inputs or [str(name) for name in arrays.get("input_names", ())], reading.outputs)
     )
     arrays, notes = _flatten_grid(path, arrays, inputs, outputs)
-    if reading.wanted and not inputs + outputs:
+    if reading.wanted and not inputs + outputs and not reading.files:
         raise MfkitError(f"{path}: {unknown('array', reading.wanted[0], arrays)}")
     if not any(map(len, arrays.values())):
         raise MfkitError(f"{path} holds no arrays of numbers.")
@@ -116,7 +116,7 @@ def tabulate_arrays(path: Path, arrays: Arrays, reading: Reading) -> Table:
                 f"{path}: '{name}' has shape {array.shape}, but '{(inputs + outputs)[0]}' has {count} runs. "
                 "Give every input and output one entry per run."
             )
-    apart = {"input_names", "output_names", *_OF_THE_MESH} - {*inputs, *outputs}
+    apart = {"input_names", "output_names", "output_sizes", *_OF_THE_MESH} - {*inputs, *outputs}
     columns = {name: array for name, array in arrays.items() if len(array) == count and name not in apart}
     columns = {name: array.reshape(count, -1) if array.ndim > 2 else array for name, array in columns.items()}
     return replace(numbered(path, columns), arrays=arrays, notes=tuple(notes))
@@ -131,8 +131,9 @@ def _usable(arrays: Arrays) -> Arrays:
     usable = {}
     for (name, array), end in zip(flat.items(), ends, strict=True):
         array = np.atleast_1d(array[:, 0] if array.ndim == 2 and array.shape[1] == 1 and end != "nodes" else array)
-        if array.dtype.kind in "SUOT" and array.ndim == 1:
-            array = np.array([(v.decode() if isinstance(v, bytes) else str(v)).strip() for v in array], object)
+        if array.dtype.kind in "SUOT" and (array.ndim == 1 or end == "inputs"):
+            words = [(v.decode(errors="replace") if isinstance(v, bytes) else str(v)).strip() for v in array.ravel()]
+            array = np.array(words, object).reshape(array.shape)
         elif array.dtype.kind not in "fiub":
             continue
         usable[end if ends.count(end) == 1 else name] = array
@@ -142,12 +143,16 @@ def _usable(arrays: Arrays) -> Arrays:
 def _split_matrices(path: Path, arrays: Arrays, reading: Reading) -> Arrays:
     """Name the columns of `inputs`, and `outputs` or its columns, as the file or else the recipe does."""
     arrays = dict(arrays)
+    if path.suffix.lower() == ".npy":  # one array without a name: a run's field, or inputs to predict at
+        arrays = {"outputs" if reading.outputs else "inputs": arrays["values"]} if arrays else {}
     if "inputs" in arrays:
         matrix = arrays.pop("inputs")
         matrix = matrix[:, None] if matrix.ndim == 1 else matrix
         given = [name for name in reading.inputs if name not in (*reading.constants, *reading.independent_of)]
         given = [name for name in reading.in_file(given) if name not in arrays]
         names = list(arrays.get("input_names", given or [f"x{i}" for i in range(matrix.shape[1])]))
+        if len(given) == len(names) and given == [f"x{i}" for i in range(len(given))] and set(given) != set(names):
+            names = given  # a model of bare arrays takes its inputs by position
         if matrix.shape == (len(names), 1) and len(names) > 1:
             matrix = matrix.T
         arrays = {**_named(path, "inputs", matrix, names), **arrays, "input_names": np.array(names, object)}
@@ -155,6 +160,9 @@ def _split_matrices(path: Path, arrays: Arrays, reading: Reading) -> Arrays:
     names = list(arrays.get("output_names", lacking))
     if "outputs" in arrays and len(names) == 1:
         arrays[names[0]] = arrays.pop("outputs")
+    elif "outputs" in arrays and names and len(arrays.get("output_sizes", ())) == len(names):
+        parts = np.split(arrays.pop("outputs"), np.cumsum(arrays["output_sizes"])[:-1], axis=-1)
+        arrays |= {name: part[:, 0] if part.shape[1] == 1 else part for name, part in zip(names, parts, strict=True)}
     elif "outputs" in arrays and names:
         arrays |= _named(path, "outputs", arrays.pop("outputs"), names)
     return arrays

@@ -10,7 +10,7 @@ from mfkit.io.guards import opening, read_text
 from mfkit.io.reading import Reading
 from mfkit.io.table import Table
 
-ARRAY_LOADERS = {
+_ARRAY_LOADERS = {
     ".npz": arrays.load_numpy,
     ".npy": arrays.load_numpy,
     ".mat": arrays.load_matlab,
@@ -19,16 +19,16 @@ ARRAY_LOADERS = {
     ".zarr": arrays.load_zarr,
     ".zip": arrays.load_zarr,
 }
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
 
 
 def read_table(path: Path, reading: Reading) -> Table:
     """A file as it is, before any renaming, scaling or filter."""
     suffix = path.suffix.lower()
-    if suffix in ARRAY_LOADERS:
-        return arrays.tabulate_arrays(path, ARRAY_LOADERS[suffix](path), reading)
-    if suffix in _WORKBOOKS:
+    if suffix in _ARRAY_LOADERS:
+        return arrays.tabulate_arrays(path, _ARRAY_LOADERS[suffix](path), reading)
+    if suffix in WORKBOOKS:
         return records.read_workbook(path, reading)
     if suffix in (".parquet", ".pq"):
         return records.read_parquet(path)

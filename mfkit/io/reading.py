@@ -1,7 +1,7 @@
 """How one source is read: the recipe's keys, checked."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mfkit.io import checks
@@ -37,6 +37,10 @@ class Reading:
         """What the file calls these names."""
         before = {new: old for old, new in self.rename.items()}
         return [before.get(name, name) for name in names]
+
+    def of_table_of_runs(self) -> "Reading":
+        """Without the keys that, with `files`, describe each run's file."""
+        return replace(self, columns=[], delimiter=None, decimal=None, zones=None) if self.files else self
 
     @property
     def wanted(self) -> list[str]:

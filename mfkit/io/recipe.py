@@ -14,6 +14,7 @@ from mfkit.io.reading import KEYS, Reading
 from mfkit.io.shapes import on_known_meshes, with_motion, with_reference_shapes
 from mfkit.io.sources import Loaded, load_source, reading_like
 from mfkit.io.table import listed
+from mfkit.io.units import check_units
 from mfkit.io.yamlfile import read_recipe
 
 __all__ = ["RecipeData", "check_data", "read_data", "read_recipe"]
@@ -84,13 +85,15 @@ def read_data(block: Any, base: Path) -> RecipeData:
     options = {key: data[key] for key in _OPTIONS if key in data}
     if isinstance(options.get("transform"), str):  # meant for the user's quantities, not for the motion of a mesh
         options["transform"] = {name: options["transform"] for each in loaded for name in each.stacks}
+    if units := _units(loaded, options.get("units", {})):
+        options["units"] = units
     loaded, shapes = with_motion(with_reference_shapes(loaded), data.get("output_mesh"))
     ranked = sorted(loaded, key=lambda each: -(each.source.fidelity or 1))
     reading = {
         **names,
         "sources": {each.source.name: _kept(data["sources"][each.source.name]) for each in ranked},
         "shapes": shapes,
-        "units": {each.source.name: each.log.units for each in ranked},
+        "zones": _zone_labels(loaded),
     }
     notes = [line for each in loaded for line in each.log.lines(each.source.name)]
     test = None
@@ -102,6 +105,29 @@ def read_data(block: Any, base: Path) -> RecipeData:
         meshes = {name: stack.mesh for each in ranked[::-1] for name, stack in each.stacks.items()}
         test, notes = on_known_meshes(spare, meshes).finished(), notes + spare.log.lines("test")
     return RecipeData([each.finished() for each in loaded], test, options, reading, notes)
+
+
+def _units(loaded: list[Loaded], declared: dict[str, str]) -> dict[str, str]:
+    """The recipe's units, and those that the files state. Sources that state different ones are refused."""
+    units, stated_by = dict(declared), dict.fromkeys(declared, "the recipe's `units`")
+    for each in sorted(loaded, key=lambda each: -(each.source.fidelity or 1)):
+        for name, unit in each.log.units.items():
+            source = f"source '{each.source.name}'"
+            check_units(name, unit, source, units.setdefault(name, unit), stated_by.setdefault(name, source))
+    return {name: unit for name, unit in units.items() if name in declared or _is_used(name, loaded)}
+
+
+def _is_used(name: str, loaded: list[Loaded]) -> bool:
+    return any(name in each.stacks or name in each.source.inputs for each in loaded)
+
+
+def _zone_labels(loaded: list[Loaded]) -> dict[str, list[str]]:
+    """Each quantity's zone labels, in the order in which a model numbers them."""
+    labels: dict[str, set[str]] = {}
+    for name, stack in (pair for each in loaded for pair in each.stacks.items()):
+        if stack.mesh.zones is not None:
+            labels.setdefault(name, set()).update(np.unique(stack.mesh.zones).tolist())
+    return {name: sorted(found) for name, found in labels.items()}
 
 
 def _kept(spec: dict[str, Any]) -> dict[str, Any]:

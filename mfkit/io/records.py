@@ -12,12 +12,28 @@ import numpy as np
 from mfkit.errors import MfkitError, unknown
 from mfkit.io.guards import ARRAY_LIMIT, TEXT_LIMIT, check_size, opening, require
 from mfkit.io.header import Row, tabulate
+from mfkit.io.numerals import is_number
 from mfkit.io.reading import Reading
 from mfkit.io.table import Table, listed, matching, numbered
 
 
 def read_workbook(path: Path, reading: Reading) -> Table:
     """The sheet that `reading` names, or the only one with a table of numbers."""
+    sheets = _sheets(path, reading.sheet)
+    with_data = _with_data(sheets)
+    if len(with_data) > 1:
+        raise MfkitError(f"{path} has data on the sheets {listed(with_data, 20)}. Choose one with `sheet`.")
+    name = (with_data or [max(sheets, key=lambda name: len(sheets[name]))])[0]
+    rows = [Row(number, [_text(cell) for cell in cells]) for number, cells in enumerate(sheets[name], 1)]
+    table = tabulate(str(path), rows, replace(reading, decimal="."), f"sheet '{name}' row")
+    return replace(table, grouped=False).noting(*[f"read from sheet '{name}'"] * (len(sheets) > 1))
+
+
+def sheets_with_data(path: Path) -> list[str]:
+    return _with_data(_sheets(path, None))
+
+
+def _sheets(path: Path, only: str | None) -> dict[str, list[list[Any]]]:
     calamine = require("python_calamine", "excel", f"Reading {path}")
     with opening(path, "a workbook"):
         if zipfile.is_zipfile(path):
@@ -25,22 +41,20 @@ def read_workbook(path: Path, reading: Reading) -> Table:
                 check_size(sum(member.file_size for member in archive.infolist()), TEXT_LIMIT, f"{path}, unpacked,")
         with path.open("rb") as file:
             book = calamine.CalamineWorkbook.from_filelike(file)
-        names = book.sheet_names if reading.sheet is None else matching(reading.sheet, book.sheet_names)[:1]
+        names = book.sheet_names if only is None else matching(only, book.sheet_names)[:1]
         if not names:
-            raise MfkitError(f"{path}: {unknown('sheet', reading.sheet, book.sheet_names)}")
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
-    with_data = [name for name, rows in sheets.items() if sum(map(_has_number, rows)) > 1]
-    with_data = with_data or [name for name, rows in sheets.items() if any(map(_has_number, rows))]
-    if len(with_data) > 1:
-        raise MfkitError(f"{path} has data on the sheets {listed(with_data, 20)}. Choose one with `sheet: NAME`.")
-    name = (with_data or [max(names, key=lambda name: len(sheets[name]))])[0]
-    rows = [Row(number, [_text(cell) for cell in cells]) for number, cells in enumerate(sheets[name], 1)]
-    table = tabulate(f"{path}, sheet '{name}'", rows, replace(reading, decimal=reading.decimal or "."), "row")
-    return replace(table, grouped=False).noting(*[f"read from sheet '{name}'"] * (len(sheets) > 1))
+            raise MfkitError(f"{path}: {unknown('sheet', only, book.sheet_names)}")
+        return {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+
+
+def _with_data(sheets: dict[str, list[list[Any]]]) -> list[str]:
+    """Sheets with several rows of numbers or, if there are none, with one."""
+    counts = {name: sum(map(_has_number, rows)) for name, rows in sheets.items()}
+    return [name for name in sheets if counts[name] > 1] or [name for name in sheets if counts[name]]
 
 
 def _has_number(cells: list[Any]) -> bool:
-    return any(type(cell) in (int, float) for cell in cells)
+    return any(is_number(cell) if isinstance(cell, str) else type(cell) in (int, float) for cell in cells)
 
 
 def _text(cell: Any) -> str:

@@ -24,10 +24,7 @@ class Runs:
 
 
 def read_runs(path: Path, reading: Reading, log: Log) -> Runs:
-    if reading.files:
-        table = load(path, replace(reading, columns=[], delimiter=None, decimal=None, zones=None), log)
-    else:
-        table = load(path, reading, log)
+    table = load(path, reading.of_table_of_runs(), log)
     reading = _with_names(table, reading)
     inputs = read_inputs(table, reading, log)
     if reading.files:
@@ -77,7 +74,8 @@ def _note_column(table: Table, name: str, column: str, log: Log) -> None:
     if column.casefold() != name.casefold():
         log.note(table.origin, f"'{column}' is read as '{name}'")
     if unit := table.units.get(column, column.removeprefix(without_unit(column)).strip(" []()-") * (column != name)):
-        log.units[name] = unit
+        if name not in log.converted:
+            log.units[name] = unit
 
 
 def _with_names(table: Table, reading: Reading) -> Reading:

@@ -43,7 +43,7 @@ def load_source(name: str, spec: Mapping[str, Any], base: Path, reading: Reading
     reading = with_keys(reading, spec)
     for entry in spec["path"]:
         own = with_keys(reading, entry)
-        parts.append((read_runs(base / Path(entry["path"].replace("\\", "/")).expanduser(), own, log), own))
+        parts.append((read_runs(base / Path(str(entry["path"]).replace("\\", "/")).expanduser(), own, log), own))
     for stated in (spec, *spec["path"]):
         log.check_keys(f"source '{name}'", with_keys(Reading(), stated))
     runs = [each for each, _ in parts]

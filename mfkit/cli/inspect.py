@@ -1,0 +1,81 @@
+"""`mfkit inspect`: what a recipe reads, or what a bundle holds."""
+
+import json
+import zipfile
+from argparse import ArgumentParser
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mfkit.cli.text import summary_text, table
+from mfkit.data.agreement import agreement, input_doubts
+from mfkit.data.records import Record
+from mfkit.data.study import Study, build_study
+from mfkit.model import load
+from mfkit.summary import plain, study_summary
+
+
+def run(argv: list[str]) -> None:
+    parser = ArgumentParser("mfkit inspect", description="Show what a recipe reads, or what a bundle holds.")
+    parser.add_argument("file", type=Path, metavar="RECIPE|BUNDLE")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    args = parser.parse_args(argv)
+    if args.file.suffix.lower() == ".zip" or zipfile.is_zipfile(args.file):
+        facts = load(args.file).summary
+        print(json.dumps(facts, indent=2) if args.json else summary_text(facts, details=True))
+    else:
+        facts = recipe_facts(args.file)
+        print(json.dumps(facts, indent=2) if args.json else recipe_text(facts))
+
+
+def recipe_facts(path: Path) -> dict[str, Any]:
+    """What was read and how the sources compare, as plain JSON data. Nothing is fitted."""
+    from mfkit.config.builder import make_plan
+    from mfkit.io.recipe import read_data, read_recipe
+
+    recipe = read_recipe(path)
+    plan = make_plan(recipe=recipe)
+    data = read_data(recipe.get("data"), path.parent)
+    study = build_study(data.sources, **data.options)
+    facts = study_summary(study, {}, plan.resolved(), data.notes)
+    del facts["config"]
+    facts["warnings"] += input_doubts(study)
+    for name, records in study.quantities.items():
+        facts["quantities"][name] = {record.source.name: _record_facts(study, name, record) for record in records}
+        for record in records[1:]:
+            compared = asdict(agreement(name, records[0], record, name in study.logs))
+            facts["warnings"] += compared.pop("doubts")
+            facts["quantities"][name][record.source.name] |= compared
+    facts["test_runs"] = None if data.test is None else len(next(iter(data.test.inputs.values())))
+    return plain(facts)
+
+
+def _record_facts(study: Study, name: str, record: Record) -> dict[str, Any]:
+    values, rows = record.snapshots.values, record.snapshots.rows
+    ends = np.array([values.min(axis=1)[rows].min(), values.max(axis=1)[rows].max()])
+    return {"runs": len(rows), "nodes": record.mesh.size, "range": np.exp(ends) if name in study.logs else ends}
+
+
+def recipe_text(facts: dict[str, Any]) -> str:
+    sources = [["source", "fidelity", "runs", "failed", "cost"]]
+    sources += [[name, *(each[key] for key in sources[0][1:])] for name, each in facts["sources"].items()]
+    inputs = [["input", "unit", *facts["sources"]]]
+    for name, each in facts["inputs"].items():
+        ranges = [source["range"].get(name, each["categories"]) for source in facts["sources"].values()]
+        inputs.append([name, each["unit"], *("any" if span == [None, None] else span for span in ranges)])
+    quantities: list[list[Any]] = [["quantity", "source", "runs kept", "nodes", "range", "shared runs", "correlation"]]
+    for name, by_source in facts["quantities"].items():
+        for source, each in by_source.items():
+            own = [each[key] for key in ("runs", "nodes", "range")]
+            quantities.append([name, source, *own, each.get("shared"), _correlation(each)])
+    remarks = [f"Test: {facts['test_runs']} runs, which no fit sees."] * bool(facts["test_runs"])
+    remarks += [f"Note: {note}" for note in facts["notes"]] + [f"Warning: {text}" for text in facts["warnings"]]
+    return "\n\n".join([table(sources), table(inputs), table(quantities), "\n".join(remarks)]).rstrip()
+
+
+def _correlation(facts: dict[str, Any]) -> str | None:
+    if facts.get("correlation") is None:
+        return None
+    return f"{facts['correlation']:.3f}" + f" (interpolated at {facts['compared']} runs)" * facts["interpolated"]

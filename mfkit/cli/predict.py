@@ -1,0 +1,162 @@
+"""`mfkit predict`: a bundle and a file of inputs, to a table, arrays or a mesh."""
+
+import os
+import sys
+import warnings
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from mfkit.cli.files import add_reading_options, check_stated_units, model_reading, motions, tell, with_labels
+from mfkit.cli.text import table
+from mfkit.data.columns import row_list
+from mfkit.errors import MfkitError, MfkitWarning, unknown
+from mfkit.io.adjust import Log
+from mfkit.io.guards import ARRAY_LIMIT, check_size
+from mfkit.io.newdata import read_fresh, read_other_mesh, read_queries
+from mfkit.io.results import Predictions, Result, as_arrays, as_table, carried
+from mfkit.io.table import AXES
+from mfkit.io.write import TABLE_SUFFIXES, write_csv, write_table
+from mfkit.model import Model, load
+
+_SUFFIXES = (*TABLE_SUFFIXES, ".vtu")
+_SHOWN_ROWS = 10
+
+
+def run(argv: list[str]) -> None:
+    args = _parser().parse_args(argv)
+    fresh_files = dict(map(_named_file, args.run))
+    _check_out(args.out, [args.bundle, args.inputs, args.onto, *fresh_files.values()])
+    model, log = load(args.bundle), Log()
+    inputs = read_queries(args.inputs, model_reading(model, args.inputs, args.source, args.sheet), log)
+    check_stated_units(model, args.inputs, log)
+    tell(log.lines("inputs"))
+    inputs |= {name: _as_known(inputs[name], known) for name, known in model.space.categories.items()}
+    predictions = _predict(model, inputs, args, _fresh(model, fresh_files, inputs))
+    if args.onto:
+        predictions = _onto(predictions, args)
+    _write(args.out, predictions)
+    if len(outside := np.flatnonzero(np.equal(predictions.support, np.array(None)))):
+        message = f"No source covers the inputs in {row_list(outside)}, so the model extrapolates there."
+        warnings.warn(message, MfkitWarning, stacklevel=1)
+
+
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser("mfkit predict", description="Predict the most trusted source at new inputs.")
+    parser.add_argument("bundle", type=Path, help="a .zarr.zip that `mfkit fit` saved")
+    parser.add_argument("inputs", type=Path, help="a table with a column per input, or an .npz with `inputs`")
+    parser.add_argument("--out", type=Path, metavar="FILE", help=f"{', '.join(_SUFFIXES)}; without it, CSV on stdout")
+    parser.add_argument("--std", action="store_true", help="add the standard deviation, which a .vtu always has")
+    parser.add_argument("--only", action="append", metavar="NAME", help="write this quantity alone; may be repeated")
+    parser.add_argument(
+        "--run", action="append", default=[], metavar="NAME=FILE", help="fresh runs of a cheap source at these inputs"
+    )
+    parser.add_argument("--onto", type=Path, metavar="MESH", help="interpolate the fields onto this mesh")
+    parser.add_argument(
+        "--onto-scale", type=float, default=1.0, metavar="X", help="that mesh's unit in the model's: 0.001 for mm to m"
+    )
+    add_reading_options(parser)
+    return parser
+
+
+def _named_file(text: str) -> tuple[str, Path]:
+    name, _, path = text.partition("=")
+    if not path:
+        raise MfkitError(f"--run takes a source and a file, such as --run lf=runs.csv, not '{text}'.")
+    return name, Path(path)
+
+
+def _check_out(out: Path | None, given: list[Path | None]) -> None:
+    if out is not None and out.suffix.lower() not in _SUFFIXES:
+        raise unknown("format for --out:", out.suffix or out.name, _SUFFIXES)
+    if out is not None and os.path.exists(out) and any(p and os.path.exists(p) and out.samefile(p) for p in given):
+        raise MfkitError(f"--out would overwrite {out}, which this command reads. Choose another name.")
+
+
+def _as_known(labels: np.ndarray, known: tuple[str, ...]) -> np.ndarray:
+    """A category's labels in the model's letter case."""
+    spelt = {label.casefold(): label for label in known}
+    return np.array([label if label in known else spelt.get(label.casefold(), label) for label in labels])
+
+
+def _fresh(model: Model, files: dict[str, Path], inputs: dict[str, np.ndarray]) -> dict[str, dict] | None:
+    runs = {}
+    for source, path in files.items():
+        meshes = {
+            name: level.frame.mesh
+            for name, quantity in model.quantities.items()
+            for level in quantity.levels[1:]
+            if level.name == source and level.frame is not None
+        }
+        if not meshes:
+            raise unknown("cheap source in --run:", source, [facts.name for facts in model.sources[1:]])
+        meshes = {name: with_labels(model, name, mesh) for name, mesh in meshes.items()}
+        runs[source] = read_fresh(source, path, model_reading(model, path, source), meshes, inputs)
+    return runs or None
+
+
+def _predict(model: Model, inputs: dict[str, np.ndarray], args: Namespace, runs: dict[str, dict] | None) -> Predictions:
+    with_std = args.std or (args.out is not None and args.out.suffix.lower() == ".vtu")
+    count, width = len(inputs[model.inputs[0]]), sum(mesh.size for mesh in model.meshes.values())
+    check_size(8 * count * width * (1 + with_std), ARRAY_LIMIT, f"A result of {count:,} rows by {width:,} values")
+    mean, std = model.predict(inputs, True, runs) if with_std else (model.predict(inputs, runs=runs), None)
+    results = {}
+    for name in _chosen(model, args.only):
+        mesh, columns = with_labels(model, name, model.meshes[name]), model.columns[name]
+        results[name] = Result(mean[:, columns], None if std is None else std[:, columns], mesh)
+        if shape := model.reading.get("shapes", {}).get(name):
+            moving = model.meshes[next(iter(shape["motion"].values()))]
+            assert moving.nodes is not None
+            motion = np.zeros((count, *moving.nodes.shape))
+            for axis, quantity in shape["motion"].items():
+                motion[..., AXES.index(axis)] = mean[:, model.columns[quantity]]
+            carrier = moving if shape["on_cells"] else None
+            results[name] = replace(results[name], carrier=carrier, motion=motion if motion.any() else None)
+    return Predictions(inputs, results, model.support(inputs))
+
+
+def _chosen(model: Model, only: list[str] | None) -> list[str]:
+    names = [name for name in model.quantities if name not in motions(model)]
+    for name in only or ():
+        if not any(name in (each, each[:-2]) for each in names):
+            raise unknown("quantity in --only:", name, names)
+    return [name for name in names if not only or name in only or (name[:-2] in only and name[:-2] not in names)]
+
+
+def _onto(predictions: Predictions, args: Namespace) -> Predictions:
+    """Carry each field over, and report how far that reached and what became of its integral."""
+    if not 0 < args.onto_scale < np.inf:
+        raise MfkitError("--onto-scale must be a number above 0.")
+    given = read_other_mesh(args.onto)
+    assert given.nodes is not None
+    target, results = replace(given, nodes=given.nodes * args.onto_scale), dict(predictions.results)
+    report: list[list[object]] = [["field", "row", "largest distance", "integral before", "integral after"]]
+    for name, before in predictions.results.items():
+        if before.mesh.size > 1:
+            after, transfer = carried(name, before, target)
+            results[name] = replace(after, mesh=given)
+            for row in range(min(len(before.mean), _SHOWN_ROWS)):
+                report.append([name, row + 1, transfer.distance, before.integral(row), after.integral(row)])
+            if transfer.warning:
+                warnings.warn(f"'{name}': {transfer.warning} See --onto-scale.", MfkitWarning, stacklevel=1)
+    if len(report) == 1:
+        raise MfkitError("--onto carries fields to another mesh, but these quantities are scalars. Leave it out.")
+    print(table(report), file=sys.stdout if args.out else sys.stderr)
+    return replace(predictions, results=results)
+
+
+def _write(out: Path | None, predictions: Predictions) -> None:
+    if out is None:
+        write_csv(sys.stdout, as_table(predictions))
+        return
+    written = [out]
+    if out.suffix.lower() == ".vtu":
+        from mfkit.io.vtu import write_vtu
+
+        written = write_vtu(out, predictions)
+    else:
+        write_table(out, (as_arrays if out.suffix.lower() == ".npz" else as_table)(predictions))
+    series = f" to {written[-2].name}, and {written[-1].name} to open them as a series" if len(written) > 1 else ""
+    print(f"Wrote {written[0]}{series}.")
