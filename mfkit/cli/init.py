@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import textwrap
 import warnings
 from argparse import ArgumentParser
 from pathlib import Path
@@ -47,8 +48,9 @@ def run(argv: list[str]) -> None:
 def recipe_text(guess: Guess, folder: Path) -> str:
     """YAML whose paths are relative to `folder`."""
 
-    def comment(key: str, indent: str = "  ") -> str:
-        return f"{indent}# Guessed, {key}: {' '.join(guess.reasons[key].split())}.\n" if key in guess.reasons else ""
+    def comment(key: str) -> str:
+        lines = textwrap.wrap(f"Guessed {key}: {guess.reasons[key]}.", 110) if key in guess.reasons else []
+        return "".join(f"  # {line}\n" for line in lines)
 
     text = "# `mfkit inspect` shows what this recipe reads, and `mfkit fit` fits it. Paths are relative to this file.\n"
     text += "method: auto\ndata:\n"

@@ -4,6 +4,7 @@ import os
 import sys
 import warnings
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -149,7 +150,8 @@ def _onto(predictions: Predictions, args: Namespace) -> Predictions:
 
 def _write(out: Path | None, predictions: Predictions) -> None:
     if out is None:
-        write_csv(sys.stdout, as_table(predictions))
+        with suppress(BrokenPipeError):  # as `| head` causes
+            write_csv(sys.stdout, as_table(predictions))
         return
     written = [out]
     if out.suffix.lower() == ".vtu":

@@ -17,12 +17,17 @@ from mfkit.io.reading import Reading
 from mfkit.io.records import sheets_with_data
 from mfkit.io.table import Table, listed, loosely, without_unit
 
-_INPUT = re.compile(r"mach|alpha|beta|re|re/1e6|reynolds|alt|altitude|speed|x_?\d+|zone")
+_INPUT = re.compile(r"mach|alpha|beta|re|re/1e6|reynolds|alt|altitude|x_?\d+|zone")
 _OUTPUT = re.compile(r"c_?[dlmnypft]\w{0,3}|lift|drag|moment|thrust|torque|power|[yf]_?\d*|out(put)?_?\d*")
 _COUNTER = re.compile(r"#|n[or]\.?|id|index|(run|case|sample|point|job)(_?(id|no|number))?|column_\d+")
 _SAME = {"aoa": "alpha", "angle_of_attack": "alpha", "ma": "mach", "aos": "beta", "cdtot": "cd"}
 _USUAL_FIELDS = ("pressure_coefficient", "cp", "pressure", "p")
 _SETTING = re.compile(r"\b(mach|re|alpha|aoa|beta)\s*[=:]\s*([-+]?\d*\.?\d+(?: ?e ?[-+]?\d+)?)", re.IGNORECASE)
+_TRUST = {
+    **dict.fromkeys(("exp", "experiment", "measured", "tunnel", "flight"), 3),
+    **dict.fromkeys(("hf", "high", "fine", "expensive", "les", "dns", "rans"), 2),
+    **dict.fromkeys(("lf", "low", "coarse", "cheap", "euler", "inviscid", "xfoil", "vlm", "panel"), -2),
+}
 _MOST_OUTPUTS = 3
 
 
@@ -56,7 +61,9 @@ class _File:
 def guess_recipe(paths: list[Path]) -> Guess:
     guess = Guess()
     files = [_look_at(path, guess) for path in dict.fromkeys(paths)]
-    groups = sorted(_by_source(files), key=lambda group: sum(len(file.table) for file in group))
+    groups = sorted(
+        _by_source(files), key=lambda group: (-_trust(group[0].path), sum(len(file.table) for file in group))
+    )
     spelling = {key: without_unit(name) for group in groups[::-1] for key, name in group[0].columns.items()}
     inputs: list[str] = []
     outputs: list[str] = []
@@ -74,8 +81,18 @@ def guess_recipe(paths: list[Path]) -> Guess:
         fidelity = round(0.9 - 0.8 * rank / max(len(groups) - 1, 1), 3)
         guess.sources[_source_name(group, files, guess)] = _source(group, fidelity, inputs, names, guess)
     if len(groups) > 1:
-        guess.reasons["sources"] = "the source with fewer runs is trusted more; swap the fidelities if that is wrong"
+        by = "their names, then by fewest runs" if len({_trust(file.path) for file in files}) > 1 else "fewest runs"
+        guess.reasons["sources"] = f"most trusted first, judged by {by}; change the fidelities if that is wrong"
     return guess
+
+
+def _trust(path: Path) -> int:
+    """What words such as `hf` or `coarse` in the name of a file, or else of its folder, suggest."""
+    scores = (
+        sum(_TRUST.get(word, 0) for word in re.findall("[a-z]+", name.lower()))
+        for name in (path.stem, path.parent.name)
+    )
+    return next(filter(None, scores), 0)
 
 
 def _look_at(path: Path, guess: Guess) -> _File:
@@ -90,7 +107,7 @@ def _look_at(path: Path, guess: Guess) -> _File:
             f"{path} is one run ({'a mesh' if table.is_mesh else f'a history over {counter}'}), and does not say at "
             "which inputs. Write a table with a row per run, a column per input and one of file names, and give that."
         )
-    columns = {}
+    columns: dict[str, str] = {}
     for name, column in table.columns.items():
         key = _SAME.get(loosely(name), loosely(name))
         if column.ndim == 1 and table.is_text(name) and any(_is_file(path.parent, cell) for cell in column[:5]):
@@ -132,9 +149,9 @@ def _split_columns(files: list[_File], guess: Guess) -> tuple[list[str], list[st
     elif "files" in files[0].keys:
         lead, why = [key for key in keys if key not in named], "the varying columns of the table of runs"
     else:
-        lead, why = list(takewhile(lambda key: _is_chosen(key, files), keys[:-1])), "columns whose values recur"
+        lead, why = list(takewhile(lambda key: _is_chosen(key, files), numeric[:-1])), "columns whose values recur"
         if not lead:
-            lead, why = keys[:-1], "every varying column but the last"
+            lead, why = numeric[:-1], "every varying column but the last"
     inputs = list(dict.fromkeys([*lead, *filter(_INPUT.fullmatch, varying), *(key for key in keys if key in labels)]))
     if {"re", "re/1e6"} <= set(inputs):
         inputs = [key for key in inputs if key not in ("re", "re/1e6")]
@@ -173,7 +190,7 @@ def _fields(files: list[_File], guess: Guess) -> list[str]:
     chosen = usual or [name for name in common if loosely(name) in ("cl", "cd")] or common[:1]
     if chosen:
         others = listed([name for name in common if name not in chosen], 30) or "nothing else"
-        guess.reasons["outputs"] = f"{', '.join(chosen)} from each run's file, which also has {others}"
+        guess.reasons["outputs"] = f"found in each run's file, which also has {others}"
     return chosen
 
 

@@ -73,9 +73,9 @@ def read_inputs(table: Table, reading: Reading, log: Log, known: bool = False) -
 def _note_column(table: Table, name: str, column: str, log: Log) -> None:
     if column.casefold() != name.casefold():
         log.note(table.origin, f"'{column}' is read as '{name}'")
-    if unit := table.units.get(column, column.removeprefix(without_unit(column)).strip(" []()-") * (column != name)):
-        if name not in log.converted:
-            log.units[name] = unit
+    in_header = column.removeprefix(without_unit(column)).strip(" []()-") * (column != name)
+    if (unit := table.units.get(column, in_header)) and name not in log.converted:
+        log.units[name] = unit
 
 
 def _with_names(table: Table, reading: Reading) -> Reading:
