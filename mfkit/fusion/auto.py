@@ -9,6 +9,7 @@ from mfkit.dr.none import NoReduction
 from mfkit.dr.pca import Pca
 from mfkit.fusion import Pipeline
 from mfkit.fusion.latent import Fusion
+from mfkit.surrogates.experts.option import Experts
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Auto(Pipeline):
     option = "auto"
     fields: Pipeline = field(default_factory=lambda: Fusion(dr=Pca(snapshots="mf")))
 
-    scalars: Pipeline = field(default_factory=lambda: Fusion(dr=NoReduction()))
+    scalars: Pipeline = field(default_factory=lambda: Fusion(dr=NoReduction(), surrogate=Experts()))
 
     @property
     def common_mesh(self) -> bool:

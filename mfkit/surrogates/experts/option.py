@@ -1,0 +1,126 @@
+"""Fitting the committee."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+
+from mfkit.data.folds import units
+from mfkit.data.level import Level
+from mfkit.errors import MfkitError
+from mfkit.gp.evidence import cost_of_noise, weigh
+from mfkit.surrogates import Surrogate
+from mfkit.surrogates.experts.committee import Committee, Committees, reach_of
+from mfkit.surrogates.experts.expert import Emulator, Expert, Views, anchored_at
+from mfkit.surrogates.experts.priors import Belief, Link, Shape, alone, linked
+from mfkit.surrogates.reuse import fitted_once
+
+_EVIDENCE, _RECORD = 0.1, 0.25  # powers of the evidence and of the held-out squared error in an expert's weight
+_LINKED_ODDS = 3.0  # a cheap source is given because it is believed to tell something
+_PATTERN = 2.0  # log evidence by which an emulator must beat mere scatter
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Rival experts on one source's runs."""
+
+    experts: tuple[Expert, ...]
+
+
+@dataclass(frozen=True)
+class Experts(Surrogate):
+    """Average GPs that use the cheap sources in different ways, or not at all, each where it deserves trust.
+
+    shapes: the kinds of function that a source alone may be. A cheap source is emulated by the most likely.
+    links: the ways in which the target may depend on a cheap source.
+    """
+
+    option = "experts"
+    shapes: tuple[Shape, ...] = get_args(Shape)
+    links: tuple[Link, ...] = get_args(Link)
+
+    def __post_init__(self) -> None:
+        if not {"smooth", "medium", "rough"} & set(self.shapes):
+            raise MfkitError(
+                "The shapes of surrogate=experts must include smooth, medium or rough, which fit any data."
+            )
+
+    def fit(self, levels: Sequence[Level]) -> Committee | Committees:
+        columns = [
+            self._committee([level.with_outputs(level.y[:, [j]]) for level in levels])
+            for j in range(levels[0].y.shape[1])
+        ]
+        return columns[0] if len(columns) == 1 else Committees(tuple(columns))
+
+    def _committee(self, levels: Sequence[Level]) -> Committee:
+        target, cheap = levels[0], levels[1:] if self.links else []
+        emulators, doubts = self._emulators(target, cheap)
+        views = _views(emulators, target.u)
+        experts = list(self._alone(target).experts)
+        for level, emulator in zip(reversed(cheap), emulators, strict=True):
+            experts += _fitted(target, (linked(target, [level], views, link) for link in self.links))
+            if emulator.expert.noise and (paired := _with_own_runs(emulator, level, target, views)) is not None:
+                experts += _fitted(target, [linked(target, [level], paired, "scaling")])
+        if len(telling := [level for level in cheap if not doubts[level.name]]) > 1:
+            experts += _fitted(target, [linked(target, telling, views, "scaling")])
+        merits = np.array([_merit(expert, target) for expert in experts])
+        reaches = {level.name: reach_of(level) for level in (target, *cheap)}
+        return Committee(target.name, tuple(experts), merits - merits.max(), emulators, reaches, doubts)
+
+    def _alone(self, level: Level) -> Panel:
+        return fitted_once(
+            self, level, lambda each: Panel(_fitted(each, (alone(each, shape) for shape in self.shapes)))
+        )
+
+    def _emulators(self, target: Level, cheap: Sequence[Level]) -> tuple[tuple[Emulator, ...], dict[str, float]]:
+        """Each cheap source's most likely expert, cheapest first. It may build on cheaper sources that cover it."""
+        emulators: list[Emulator] = []
+        doubts: dict[str, float] = {}
+        for index, level in reversed(list(enumerate(cheap))):
+            rivals = list(self._alone(level).experts)
+            for below in cheap[index + 1 :]:
+                if below.fidelity < level.fidelity and not doubts[below.name] and _covers(below, level):
+                    views = _views(emulators, level.u)
+                    rivals += _fitted(level, (linked(level, [below], views, link) for link in self.links))
+            best = min(rivals, key=lambda expert: expert.posterior.cost)
+            # The more runs that look like scatter, the surer it is that they are.
+            doubts[level.name] = float(len(level)) * (best.posterior.cost > cost_of_noise(level.y[:, 0]) - _PATTERN)
+            above = np.vstack([each.u for each in (target, *cheap[:index])])
+            emulators.append(anchored_at(level.name, best, above, _views(emulators, above) if best.sources else {}))
+        return tuple(emulators), doubts
+
+
+def _fitted(level: Level, beliefs: Iterable[Belief | None]) -> tuple[Expert, ...]:
+    held = [belief for belief in beliefs if belief is not None]
+    posteriors = weigh([belief.hypothesis for belief in held], level.noise, level.exact)
+    return tuple(Expert(held[i].label, held[i].sources, held[i].level, gp) for i, gp in posteriors.items())
+
+
+def _views(emulators: Sequence[Emulator], u: np.ndarray) -> Views:
+    views: dict[str, np.ndarray] = {}
+    for emulator in emulators:
+        views[emulator.name] = emulator.view(u, views)
+    return views
+
+
+def _with_own_runs(emulator: Emulator, level: Level, target: Level, views: Views) -> Views | None:
+    """The view at the target's runs with the source's own values, where it shares most of them.
+
+    What an emulator takes for noise may be fine detail that the target has too.
+    """
+    found = level.find(target.u)
+    if (found >= 0).mean() < 0.5:
+        return None
+    return {level.name: np.where((found >= 0)[:, None], emulator.known(level.y[found, 0]), views[level.name])}
+
+
+def _covers(below: Level, level: Level) -> bool:
+    return bool((reach_of(below).remoteness(level.u) < 2).mean() >= 0.9)
+
+
+def _merit(expert: Expert, target: Level) -> float:
+    """An expert's log weight. The evidence is tempered, since no expert is the truth and few runs flatter some."""
+    residuals = expert.posterior.held_out(units(target))[0]
+    record = np.log((residuals**2).mean() + 1e-20 * expert.posterior.variance[0])
+    return float(np.log(_LINKED_ODDS) * bool(expert.sources) - _EVIDENCE * expert.posterior.cost - _RECORD * record)
