@@ -39,3 +39,21 @@ class Reduction(Option):
     def fit(self, levels: Sequence[Level]) -> Embedding:
         """Embed `levels`, which may be a single one, with equally many latents each."""
         raise NotImplementedError
+
+    def embeddings(self, levels: Sequence[Level], same_size: bool = True) -> list[Embedding]:
+        """What pipelines call. They fit a model on each embedding and average the fields; usually there is one.
+
+        Without `same_size` each level may keep its own number of latents.
+        """
+        return [self.fit(levels)]
+
+
+def embed(codecs: Sequence[Codec], levels: Sequence[Level]) -> Embedding:
+    """Each level encoded by its codec. That must keep lengths, since a level's stated noise carries over."""
+    latents = (level.with_outputs(codec.encode(level.y)) for level, codec in zip(levels, codecs, strict=True))
+    return Embedding(tuple(codecs), tuple(latents))
+
+
+def on_one_mesh(levels: Sequence[Level]) -> list[Level]:
+    """All levels in the target's coordinates."""
+    return [levels[0], *(level.on_common_mesh() for level in levels[1:])]

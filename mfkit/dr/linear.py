@@ -42,3 +42,15 @@ def principal(snapshots: np.ndarray) -> LinearBasis:
     rank = int((singular > max(1e-10 * singular[0], 1e-14 * np.abs(mean).max() * snapshots.size**0.5)).sum())
     signs = np.sign(scores[np.abs(scores[:, :rank]).argmax(0), np.arange(rank)])
     return LinearBasis(mean, modes[:rank] * signs[:, None], singular[:rank])
+
+
+def signed(scores: np.ndarray) -> np.ndarray:
+    """The sign (k,) that makes the largest entry in each column of `scores` (n, k) positive."""
+    return np.sign(scores[np.abs(scores).argmax(0), np.arange(scores.shape[1])])
+
+
+def error_directions(errors: np.ndarray) -> np.ndarray:
+    """Directions (t, r) along which independent unit errors have the second moments of `errors` (n, r)."""
+    scores, singular, modes = np.linalg.svd(errors, full_matrices=False)
+    keep = singular > 1e-6 * singular.max(initial=0)
+    return modes[keep] * (singular[keep] * signed(scores[:, keep]))[:, None] / np.sqrt(len(errors))

@@ -7,7 +7,7 @@ import numpy as np
 
 from mfkit.data.estimate import Estimate
 from mfkit.data.level import Level
-from mfkit.dr import Codec, Embedding, Reduction
+from mfkit.dr import Codec, Embedding, Reduction, on_one_mesh
 
 
 @dataclass(frozen=True)
@@ -26,5 +26,4 @@ class NoReduction(Reduction):
     option = "none"
 
     def fit(self, levels: Sequence[Level]) -> Embedding:
-        latents = (levels[0], *(level.on_common_mesh() for level in levels[1:]))
-        return Embedding((IdentityCodec(),) * len(levels), latents)
+        return Embedding((IdentityCodec(),) * len(levels), tuple(on_one_mesh(levels)))

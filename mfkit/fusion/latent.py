@@ -2,41 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
-
-import numpy as np
 
 from mfkit.aligners import Aligner
 from mfkit.aligners.none import NoAligner
-from mfkit.data.contract import Predictor, Runs
-from mfkit.data.estimate import Estimate
-from mfkit.data.frame import SMALL_FIELD
+from mfkit.data.contract import Predictor
 from mfkit.data.level import Level
-from mfkit.dr import Codec, Reduction
-from mfkit.dr.none import IdentityCodec, NoReduction
+from mfkit.dr import Embedding, Reduction
+from mfkit.dr.none import IdentityCodec
 from mfkit.dr.pca import Pca
-from mfkit.errors import MfkitError
 from mfkit.fusion import Pipeline
+from mfkit.fusion.checks import check_field_size, check_parts
+from mfkit.fusion.decoded import Decoded, averaged, fit_residual
 from mfkit.residuals import Residual
 from mfkit.residuals.none import NoResidual
 from mfkit.surrogates import Surrogate
 from mfkit.surrogates.ar1 import Ar1
-
-
-@dataclass(frozen=True, eq=False)
-class Decoded(Predictor):
-    """A model of `rank` latents, decoded, plus a model of what the codec leaves out."""
-
-    surrogate: Predictor
-    codec: Codec
-    residual: Predictor
-    rank: int
-
-    def predict(self, u: np.ndarray, runs: Runs, spread: bool) -> Estimate:
-        return self.codec.decode(self.surrogate.predict(u, {}, spread)) + self.residual.predict(u, {}, spread)
-
-    def describe(self) -> dict[str, Any]:
-        return {"latents": self.rank, **self.surrogate.describe()}
 
 
 @dataclass(frozen=True)
@@ -49,26 +29,24 @@ class Fusion(Pipeline):
     surrogate: Surrogate = field(default_factory=Ar1)
     residual: Residual = field(default_factory=NoResidual)
 
+    def __post_init__(self) -> None:
+        check_parts(self.option, self.dr, self.surrogate)
+
     @property
     def common_mesh(self) -> bool:
         return self.dr.common_mesh
 
     def fit(self, levels: Sequence[Level]) -> Predictor:
-        frame = levels[0].frame
-        if (
-            isinstance(self.dr, NoReduction)
-            and frame
-            and frame.mesh.size > SMALL_FIELD
-            and not self.surrogate.whole_field
-        ):
-            raise MfkitError(
-                f"surrogate={self.surrogate.option} with dr=none would fit each of {frame.mesh.size:,} nodes; "
-                f"the limit is {SMALL_FIELD}. Use dr=pca, or method=auto."
-            )
-        embedding = self.dr.fit(levels)
+        check_field_size(levels[0], self.dr, not self.surrogate.whole_field)
+        for level in levels[1:]:
+            self.aligner.check(level, levels[0])
+        return averaged(
+            [self._fit_on(each, levels[0]) for each in self.dr.embeddings(levels, not self.aligner.resizes)]
+        )
+
+    def _fit_on(self, embedding: Embedding, level: Level) -> Predictor:
         codec, (target, *cheap) = embedding.codecs[0], embedding.latents
-        surrogate = self.surrogate.fit([target, *(self.aligner.align(level, target) for level in cheap)])
-        if isinstance(codec, IdentityCodec):
+        surrogate = self.surrogate.fit([target, *(self.aligner.align(each, target) for each in cheap)])
+        if isinstance(codec, IdentityCodec) and (isinstance(self.aligner, NoAligner) or not surrogate.takes_runs()):
             return surrogate
-        left = levels[0].with_outputs(levels[0].y - codec.decode(Estimate(target.y)).mean)
-        return Decoded(surrogate, codec, self.residual.fit([left]), target.y.shape[1])
+        return Decoded(surrogate, codec, fit_residual(self.residual, level, embedding), target.y.shape[1])

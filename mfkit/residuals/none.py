@@ -8,6 +8,7 @@ import numpy as np
 from mfkit.data.contract import Predictor, Runs
 from mfkit.data.estimate import Estimate, Spread
 from mfkit.data.level import Level
+from mfkit.dr.linear import error_directions
 from mfkit.residuals import Residual
 
 
@@ -30,5 +31,4 @@ class NoResidual(Residual):
     option = "none"
 
     def fit(self, levels: Sequence[Level]) -> Truncation:
-        left = levels[0].y
-        return Truncation(np.linalg.qr(left, mode="r") / np.sqrt(len(left)))
+        return Truncation(error_directions(levels[0].y))

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
-from mfkit.data.level import Level, require_runs, tiers
+from mfkit.data.level import Level
 from mfkit.surrogates import Surrogate
 from mfkit.surrogates.gpr import GpSettings, Kriged
+from mfkit.surrogates.recursion import climb
 
 
 @dataclass(frozen=True)
@@ -16,11 +16,4 @@ class Ar1(GpSettings, Surrogate):
     option = "ar1"
 
     def fit(self, levels: Sequence[Level]) -> Kriged:
-        ranks = tiers(levels)
-        for tier, below in pairwise(ranks):
-            for level in tier:
-                require_runs(level, len(below) + 2, "surrogate=ar1", "surrogate=gpr")
-        lower: list[Kriged] = []
-        for tier in reversed(ranks):
-            lower = [self.krige(level, lower) for level in tier]
-        return lower[0]
+        return climb(levels, self.krige, self.option)

@@ -1,6 +1,6 @@
 """Kriging: one Gaussian process for each column."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,7 +11,7 @@ from mfkit.data.estimate import Estimate, Spread
 from mfkit.data.level import Level
 from mfkit.errors import MfkitError
 from mfkit.gp.fitting import Noise, fit_gp
-from mfkit.gp.kernels import FAMILIES, Stationary
+from mfkit.gp.kernels import FAMILIES, Family, Kernel, Stationary
 from mfkit.gp.posterior import Posterior
 from mfkit.gp.trends import polynomial
 from mfkit.surrogates import Surrogate
@@ -31,26 +31,46 @@ class Kriged(Predictor):
     def predict(self, u: np.ndarray, runs: Runs, spread: bool) -> Estimate:
         below = [model.predict(u, {}, spread) for model in self.lower]
         trends = _trends(u, self.order, [each.mean for each in below], len(self.posteriors))
-        mean = np.empty((len(u), len(self.posteriors)), u.dtype)
-        if not spread:
-            for j, posterior in enumerate(self.posteriors):
-                mean[:, j : j + 1] = posterior.mean(u, trends[j])
-            return Estimate(mean)
-        variance = np.empty_like(mean)
-        for j, posterior in enumerate(self.posteriors):
-            mean[:, j : j + 1], variance[:, j : j + 1] = posterior.predict(u, trends[j])
+        own = by_column(self.posteriors, u, spread, trends)
+        if not spread or not below:
+            return own
+        variance = own.variance()
         for term, each in enumerate(below, 1):
             variance += np.array([posterior.beta[term, 0] for posterior in self.posteriors]) ** 2 * each.variance()
-        return Estimate(mean, (Spread(variance),))
+        return Estimate(own.mean, (Spread(variance),))
 
     def describe(self) -> dict[str, Any]:
-        noise = [float(np.sqrt(each.noise * each.variance[0])) for each in self.posteriors]
-        own = {
-            "nugget": max((each.nugget for each in self.posteriors), default=0.0),
-            "noise_std": max(noise, default=0.0),
-        }
-        below = {name: facts for model in self.lower for name, facts in model.describe().get("gp", {}).items()}
-        return {"gp": {self.source: own, **below}}
+        return gp_facts(self.source, self.posteriors, self.lower)
+
+
+def by_column(
+    posteriors: Sequence[Posterior], x: np.ndarray, spread: bool, trends: Sequence[np.ndarray | None]
+) -> Estimate:
+    """The estimate at `x` (n, d) of one GP per column, each with its trend columns."""
+    mean = np.empty((len(x), len(posteriors)), x.dtype)
+    if not spread:
+        for j, posterior in enumerate(posteriors):
+            mean[:, j : j + 1] = posterior.mean(x, trends[j])
+        return Estimate(mean)
+    variance = np.empty_like(mean)
+    for j, posterior in enumerate(posteriors):
+        mean[:, j : j + 1], variance[:, j : j + 1] = posterior.predict(x, trends[j])
+    return Estimate(mean, (Spread(variance),))
+
+
+def lower_means(lower: Sequence[Predictor], u: np.ndarray) -> np.ndarray:
+    """The means (k, n, len(lower)) of the `lower` models, column by column."""
+    return np.stack([model.predict(u, {}, False).mean.T for model in lower], axis=2)
+
+
+def gp_facts(source: str, posteriors: Sequence[Posterior], lower: Sequence[Predictor] = ()) -> dict[str, Any]:
+    """The largest nugget and noise of a source's GPs and of those below it, for the summary."""
+    own = {
+        "nugget": max((each.nugget for each in posteriors), default=0.0),
+        "noise_std": max((float(np.sqrt(each.noise * each.variance[0])) for each in posteriors), default=0.0),
+    }
+    below = {name: facts for model in lower for name, facts in model.describe().get("gp", {}).items()}
+    return {"gp": {source: own, **below}}
 
 
 def _trends(u: np.ndarray, order: int, lower: list[np.ndarray], count: int) -> Sequence[np.ndarray | None]:
@@ -81,17 +101,20 @@ class GpSettings:
 
     def posterior(self, level: Level, y: np.ndarray, trend: np.ndarray | None = None) -> Posterior:
         """A GP on the inputs of `level` for the columns `y` (n, k)."""
+        return self.most_likely(level, lambda family: Stationary(level.columns, family), level.u, y, trend)
+
+    def most_likely(
+        self,
+        level: Level,
+        kernel: Callable[[Family], Kernel],
+        x: np.ndarray,
+        y: np.ndarray,
+        trend: np.ndarray | None = None,
+    ) -> Posterior:
+        """A GP on the rows `x`, one for each run of `level`, with the `kernel` of the chosen family."""
         noise: Noise = "none" if level.exact else self.noise
         fits = [
-            fit_gp(
-                Stationary(level.columns, family),
-                level.u,
-                y,
-                trend,
-                noise=noise,
-                stated=level.noise,
-                starts=self.starts,
-            )
+            fit_gp(kernel(family), x, y, trend, noise=noise, stated=level.noise, starts=self.starts)
             for family in (FAMILIES if self.kernel == "best" else (self.kernel,))
         ]
         return min(fits, key=lambda fit: fit.cost)

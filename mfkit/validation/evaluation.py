@@ -12,6 +12,7 @@ from mfkit.data.quantity import Fresh, Quantity
 from mfkit.data.records import finite_rows
 from mfkit.data.transfer import build_transfer
 from mfkit.errors import MfkitError
+from mfkit.validation.split import error_split
 
 
 def evaluate(
@@ -45,6 +46,7 @@ def evaluate(
 
     inside = ((u >= target.box[:, 0] - SAME_INPUT) & (u <= target.box[:, 1] + SAME_INPUT)).all(1)
     overall = scores(np.ones(len(u), bool)) or {}
+    overall |= error_split(quantity, u, truth, fresh)
     return {**result, **overall, "interpolation": scores(inside), "extrapolation": scores(~inside)}
 
 

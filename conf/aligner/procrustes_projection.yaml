@@ -1,0 +1,2 @@
+name: procrustes
+projection: true

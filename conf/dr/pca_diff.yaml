@@ -1,0 +1,2 @@
+name: pca
+snapshots: diff

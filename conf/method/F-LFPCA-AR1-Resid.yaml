@@ -1,0 +1,7 @@
+# @package _global_
+# Fields: co-kriging in a basis from the cheap runs, plus a model of what it misses.
+defaults:
+  - override /fusion: fusion
+  - override /dr: pca_lf
+  - override /surrogate: ar1
+  - override /residual: tenscov

@@ -1,0 +1,57 @@
+"""Isomap (Tenenbaum et al.)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mfkit.dr.neighbours import Manifold, Unrolled
+from mfkit.dr.nonlinear import kernel_projection, significant, squared_distances
+
+
+@dataclass(frozen=True, eq=False)
+class GeodesicMap:
+    """Latents from the shortest paths to the `snapshots` (n, r), through the `count` nearest and their `paths` (n, n)."""
+
+    snapshots: np.ndarray
+    paths: np.ndarray
+    count: int
+    weights: np.ndarray
+    offset: np.ndarray
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        distances = np.sqrt(squared_distances(points, self.snapshots))
+        shortest = np.full(distances.shape, np.inf, distances.dtype)
+        for near in np.argpartition(distances.real, self.count - 1, axis=1)[:, : self.count].T:
+            through = distances[np.arange(len(points)), near, None] + self.paths[near]
+            shortest = np.where(through.real < shortest.real, through, shortest)
+        return -0.5 * shortest**2 @ self.weights + self.offset
+
+
+@dataclass(frozen=True)
+class Isomap(Manifold):
+    """Latents that keep the distances along each source's snapshots. The neighbour count has the least stress."""
+
+    option = "isomap"
+
+    def links(self, neighbour: np.ndarray) -> np.ndarray:
+        return neighbour
+
+    def unroll(self, snapshots: np.ndarray, distances: np.ndarray, near: np.ndarray, count: int) -> Unrolled:
+        from scipy.sparse import csr_matrix
+        from scipy.sparse.csgraph import shortest_path
+        from sklearn.decomposition import KernelPCA
+
+        n, q = near.shape
+        graph = csr_matrix((np.take_along_axis(distances, near, 1).ravel(), near.ravel(), np.arange(n + 1) * q), (n, n))
+        paths = shortest_path(graph, directed=False)
+        kernel = -0.5 * paths**2
+        # Path lengths need not be Euclidean, and scikit-learn refuses negative eigenvalues: shift them up and back.
+        shift = np.linalg.norm(kernel)
+        fitted = KernelPCA(count, kernel="precomputed", eigen_solver="dense").fit(kernel + shift * np.eye(n))
+        latents = fitted.eigenvectors_ * np.sqrt(np.maximum(fitted.eigenvalues_ - shift, 0))
+        latents *= significant(latents)
+        stress = np.linalg.norm(paths - np.sqrt(squared_distances(latents, latents)) * (paths > 0)) / np.linalg.norm(
+            paths
+        )
+        forward = GeodesicMap(snapshots, paths, q, *kernel_projection(kernel, latents))
+        return Unrolled(float(stress), latents, forward, min(q, 2 * count))

@@ -1,0 +1,75 @@
+"""From a model of latents to a model of fields. Every family ends this way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from mfkit.data.contract import Predictor, Runs
+from mfkit.data.estimate import Estimate, Spread
+from mfkit.data.level import Level
+from mfkit.dr import Codec, Embedding
+from mfkit.residuals import Residual
+from mfkit.residuals.none import NoResidual
+
+
+@dataclass(frozen=True, eq=False)
+class Decoded(Predictor):
+    """A model of `rank` latents, decoded, plus a model of what the codec leaves out.
+
+    Fresh runs are fields, so they reach the `surrogate` only if it `encodes_runs` itself.
+    """
+
+    surrogate: Predictor
+    codec: Codec
+    residual: Predictor
+    rank: int
+    encodes_runs: bool = False
+
+    def predict(self, u: np.ndarray, runs: Runs, spread: bool) -> Estimate:
+        latent = self.surrogate.predict(u, runs if self.encodes_runs else {}, spread)
+        return self.codec.decode(latent) + self.residual.predict(u, {}, spread)
+
+    def describe(self) -> dict[str, Any]:
+        return {"latents": self.rank, **self.surrogate.describe()}
+
+    def takes_runs(self) -> frozenset[str]:
+        return self.surrogate.takes_runs() if self.encodes_runs else frozenset()
+
+
+@dataclass(frozen=True, eq=False)
+class BasisAverage(Predictor):
+    """The mean field of models on different bases. Its variance is the mean of theirs plus that of their means."""
+
+    members: tuple[Predictor, ...]
+
+    def predict(self, u: np.ndarray, runs: Runs, spread: bool) -> Estimate:
+        share = 1 / len(self.members)
+        estimates = [member.predict(u, runs, spread) for member in self.members]
+        total = reduce(add, estimates).scaled(share, share)
+        if not spread:
+            return total
+        gaps = np.stack([each.mean - total.mean for each in estimates], axis=1)
+        return Estimate(total.mean, (*total.spreads, Spread(np.full((1, 1), share), gaps)))
+
+    def describe(self) -> dict[str, Any]:
+        return {**self.members[0].describe(), "bases": len(self.members)}
+
+    def takes_runs(self) -> frozenset[str]:
+        return self.members[0].takes_runs()
+
+
+def averaged(members: Sequence[Predictor]) -> Predictor:
+    """The average of the models on a reduction's embeddings."""
+    return members[0] if len(members) == 1 else BasisAverage(tuple(members))
+
+
+def fit_residual(residual: Residual, target: Level, embedding: Embedding) -> Predictor:
+    """A model of what the embedding leaves out of the `target`'s runs. Mere rounding gets none."""
+    left = target.y - embedding.codecs[0].decode(Estimate(embedding.latents[0].y)).mean
+    if np.linalg.norm(left) <= 1e-8 * np.linalg.norm(target.y - target.y.mean(0)):
+        return NoResidual().fit([target.with_outputs(np.zeros_like(left))])
+    return residual.fit([target.with_outputs(left)])

@@ -1,0 +1,139 @@
+"""The mapping family: the target's field as a function of the cheap fields, not of the inputs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from mfkit.data.contract import Predictor, Runs
+from mfkit.data.estimate import Estimate
+from mfkit.data.level import Level
+from mfkit.dr import Codec, Embedding, Reduction, on_one_mesh
+from mfkit.dr.draws import propagate
+from mfkit.dr.gpca import Gpca
+from mfkit.dr.none import NoReduction
+from mfkit.dr.pca import Pca
+from mfkit.fusion import Pipeline
+from mfkit.fusion.checks import check_field_size, check_parts, paired
+from mfkit.fusion.decoded import Decoded, averaged, fit_residual
+from mfkit.fusion.single import Single, emulator_facts
+from mfkit.residuals import Residual
+from mfkit.residuals.none import NoResidual
+from mfkit.surrogates import Surrogate
+from mfkit.surrogates.gpr import Gpr
+from mfkit.surrogates.none import NoSurrogate
+
+
+@dataclass(frozen=True, eq=False)
+class LatentRegression:
+    """A `model` whose inputs are the cheap latents side by side, less `low`, over `span`."""
+
+    model: Predictor
+    low: np.ndarray
+    span: np.ndarray
+
+    def predict(self, latents: Sequence[np.ndarray], spread: bool) -> Estimate:
+        return self.model.predict((_side_by_side(latents) - self.low) / self.span, {}, spread)
+
+
+@dataclass(frozen=True, eq=False)
+class MappedLatents(Predictor):
+    """The target's latents from each cheap source's fresh run or emulator, through that source's codec.
+
+    Without a `regression` the encodings are added up, as gappy PCA does. `common` says that the codecs read fields on
+    the target's mesh.
+    """
+
+    emulators: dict[str, Predictor]
+    codecs: tuple[Codec, ...]
+    regression: LatentRegression | None
+    common: bool
+
+    def predict(self, u: np.ndarray, runs: Runs, spread: bool) -> Estimate:
+        fields = [self._field(source, u, runs, spread) for source in self.emulators]
+        moved = propagate(lambda *values: self._map(values, False).mean, fields)
+        own = self._map([each.mean for each in fields], True).spreads if spread else ()
+        return Estimate(moved.mean, moved.spreads + own)
+
+    def describe(self) -> dict[str, Any]:
+        return {**(self.regression.model.describe() if self.regression else {}), **emulator_facts(self.emulators)}
+
+    def takes_runs(self) -> frozenset[str]:
+        return frozenset(self.emulators)
+
+    def _field(self, source: str, u: np.ndarray, runs: Runs, spread: bool) -> Estimate:
+        if source not in runs:
+            return self.emulators[source].predict(u, {}, spread)
+        fresh = runs[source].common if self.common else runs[source].y
+        assert fresh is not None
+        return Estimate(fresh)
+
+    def _map(self, fields: Sequence[np.ndarray], spread: bool) -> Estimate:
+        latents = [codec.encode(values) for codec, values in zip(self.codecs, fields, strict=True)]
+        return self.regression.predict(latents, spread) if self.regression else Estimate(np.sum(latents, axis=0))
+
+
+@dataclass(frozen=True)
+class FieldMapping(Pipeline):
+    """Learn the target's latents from the cheap sources' latents, at the runs that all share.
+
+    With dr=gpca the field is filled in by least squares, and no surrogate is used.
+
+    emulator: the model of each cheap source, fitted to all its runs, that stands in when no fresh run is given.
+    """
+
+    option = "mapping"
+    dr: Reduction = field(default_factory=Pca)
+    surrogate: Surrogate = field(default_factory=Gpr)
+    residual: Residual = field(default_factory=NoResidual)
+    emulator: Single = field(default_factory=Single)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.dr, NoReduction) and isinstance(self.surrogate, NoSurrogate):  # M-GPCA on scalars
+            object.__setattr__(self, "dr", Gpca())
+        if isinstance(self.dr, Gpca):
+            object.__setattr__(self, "surrogate", NoSurrogate())
+        check_parts(self.option, self.dr, self.surrogate)
+
+    @property
+    def common_mesh(self) -> bool:
+        return self.dr.common_mesh
+
+    def fit(self, levels: Sequence[Level]) -> Predictor:
+        if len(levels) == 1 and isinstance(self.dr, Gpca):
+            return Single(Pca(self.dr.ric, self.dr.rank), Gpr(), self.residual).fit(levels)
+        if len(levels) == 1:
+            return Single(self.dr, self.surrogate, self.residual).fit(levels)
+        check_field_size(levels[0], self.dr, True)
+        if self.common_mesh:
+            levels = [replace(level, frame=levels[0].frame) for level in on_one_mesh(levels)]
+        shared = paired(levels, self.option)
+        embeddings = self.dr.embeddings(shared, same_size=False)
+        emulators = {level.name: self.emulator.fit([level]) for level in levels[1:]}
+        return averaged([self._fit_on(each, shared, emulators) for each in embeddings])
+
+    def _fit_on(self, embedding: Embedding, shared: list[Level], emulators: dict[str, Predictor]) -> Decoded:
+        target, *cheap = embedding.latents
+        regression = None if isinstance(self.dr, Gpca) else self._regress(target, cheap)
+        if isinstance(self.dr, Gpca) and isinstance(self.residual, NoResidual):
+            # Gappy PCA has no variance of its own, and it fits its training runs far better than new ones.
+            residual: Predictor = self.residual.fit([target.with_outputs(self.dr.held_out_errors(shared))])
+        else:
+            residual = fit_residual(self.residual, shared[0], embedding)
+        mapped = MappedLatents(emulators, embedding.codecs[1:], regression, self.common_mesh)
+        return Decoded(mapped, embedding.codecs[0], residual, target.y.shape[1], encodes_runs=True)
+
+    def _regress(self, target: Level, cheap: Sequence[Level]) -> LatentRegression:
+        x = _side_by_side([level.y for level in cheap])
+        low, span = x.min(0), np.ptp(x, axis=0)
+        sizes = _side_by_side([np.full_like(level.y[:1], np.abs(level.y).max(initial=0)) for level in cheap])[0]
+        span[span <= 1e-10 * sizes] = np.inf
+        model = self.surrogate.fit([replace(target, u=(x - low) / span, declared=None, ignores=())])
+        return LatentRegression(model, low, span)
+
+
+def _side_by_side(latents: Sequence[np.ndarray]) -> np.ndarray:
+    """The cheap latents as inputs. With none at all, one constant input makes a surrogate predict the mean."""
+    x = np.hstack(latents)
+    return x if x.shape[1] else np.zeros((len(x), 1), x.dtype)
