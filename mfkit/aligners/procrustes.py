@@ -37,10 +37,7 @@ class Procrustes(Aligner):
         a, b = level.y[ours], target.y[theirs]
         a0, b0 = a.mean(0), b.mean(0)
         a, b = a - a0, b - b0
-        if a.shape[1] > b.shape[1]:
-            turn = _projection(a, b)
-        else:
-            turn = _orthogonal(a.T @ b)
+        turn = _projection(a, b) if a.shape[1] > b.shape[1] else _orthogonal(a.T @ b)
         scale = _scale(a @ turn, b)
         aligned = level.with_outputs(scale * (level.y - a0) @ turn + b0)
         return replace(aligned, noise=None if level.noise is None else scale**2 * level.noise)

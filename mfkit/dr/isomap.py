@@ -10,7 +10,7 @@ from mfkit.dr.nonlinear import kernel_projection, significant, squared_distances
 
 @dataclass(frozen=True, eq=False)
 class GeodesicMap:
-    """Latents from the shortest paths to the `snapshots` (n, r), through the `count` nearest and their `paths` (n, n)."""
+    """Latents from the shortest ways to the `snapshots` (n, r): to the `count` nearest, then their `paths` (n, n)."""
 
     snapshots: np.ndarray
     paths: np.ndarray

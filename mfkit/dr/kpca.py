@@ -68,8 +68,8 @@ class Kpca(Nonlinear):
 
         if len(level) > _SEARCHED_RUNS:
             level = level.rows(np.random.default_rng(0).permutation(len(level))[:_SEARCHED_RUNS])
-        folds, errors = make_folds(level, 10), {}
-        for gamma, fold in product(self.gammas, folds):
+        errors = {key: level.y.copy() for key in product(self.gammas, self.gammas, self.alphas)}
+        for gamma, fold in product(self.gammas, make_folds(level, 10)):
             kept = np.delete(level.y, fold, axis=0)
             latents, forward = _components(kept, gamma, count)
             squared, mean = squared_distances(np.vstack([latents, forward(level.y[fold])]), latents), kept.mean(0)
@@ -79,7 +79,7 @@ class Kpca(Nonlinear):
                 for alpha in self.alphas:
                     ridge = cho_factor(gram + alpha * np.eye(len(kept)), overwrite_a=True, check_finite=False)
                     restored = mean + cho_solve(ridge, cross.T, check_finite=False).T @ (kept - mean)
-                    errors.setdefault((gamma, gamma_z, alpha), level.y.copy())[fold] -= restored
+                    errors[gamma, gamma_z, alpha][fold] = level.y[fold] - restored
         # Rounded, so that settings which tie are decided by their order and not by rounding.
         return min(errors.items(), key=lambda item: float(f"{(item[1] ** 2).sum():.6e}"))
 

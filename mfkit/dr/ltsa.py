@@ -10,7 +10,7 @@ from mfkit.dr.neighbours import LocalMap, Manifold, Unrolled
 
 @dataclass(frozen=True)
 class Ltsa(Manifold):
-    """Latents that join up the tangent planes of each source's snapshots. The neighbour count stretches them most evenly."""
+    """Latents that join up the tangent planes of each source's snapshots, with the most even stretch."""
 
     option = "ltsa"
 

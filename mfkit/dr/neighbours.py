@@ -1,5 +1,6 @@
 """What Isomap and LTSA share: the choice of a neighbour count, and locally linear maps (Roweis and Saul)."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -100,9 +101,7 @@ class Manifold(Nonlinear):
         return Chart(best.latents[rows], best.forward, backward, backward.held_out_errors())
 
     def _counts(self, source: str, order: np.ndarray, count: int) -> range:
-        """The neighbour counts to try. More neighbours never split a graph, so they start at the first that joins it."""
-        from bisect import bisect_left
-
+        """The neighbour counts to try, from the first that joins the graph: more never split it."""
         most = order.shape[1]
         fewest = bisect_left(range(most + 1), True, lo=count + 2, key=lambda q: self._connected(order[:, :q]))
         if self.neighbours is None:
