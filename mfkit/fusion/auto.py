@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from mfkit.data.contract import Predictor
 from mfkit.data.level import Level
 from mfkit.dr.none import NoReduction
-from mfkit.dr.pca import Pca
 from mfkit.fusion import Pipeline
 from mfkit.fusion.latent import Fusion
+from mfkit.fusion.lift.option import Lift
 from mfkit.surrogates.experts.option import Experts
 
 
@@ -21,7 +21,7 @@ class Auto(Pipeline):
     """
 
     option = "auto"
-    fields: Pipeline = field(default_factory=lambda: Fusion(dr=Pca(snapshots="mf")))
+    fields: Pipeline = field(default_factory=Lift)
 
     scalars: Pipeline = field(default_factory=lambda: Fusion(dr=NoReduction(), surrogate=Experts()))
 

@@ -39,6 +39,28 @@ class Scaled:
         return evaluate
 
 
+@dataclass(frozen=True, eq=False)
+class Informed:
+    """`kernel` with the priors of its parameters moved to `centre` (p,), with the widths `width` (p,)."""
+
+    kernel: Kernel
+    centre: np.ndarray
+    width: np.ndarray
+
+    def priors(self) -> np.ndarray:
+        low, high = self.kernel.priors()[:, 2:].T
+        return np.column_stack([np.clip(self.centre, low, high), self.width, low, high])
+
+    def matrix(self, theta: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return self.kernel.matrix(theta, a, b)
+
+    def diagonal(self, theta: np.ndarray, a: np.ndarray) -> np.ndarray:
+        return self.kernel.diagonal(theta, a)
+
+    def bind(self, x: np.ndarray) -> Bound:
+        return self.kernel.bind(x)
+
+
 @dataclass(frozen=True)
 class _Pair:
     left: Kernel

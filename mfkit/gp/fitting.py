@@ -81,6 +81,28 @@ def fit_gp(
     return replace(fitted, variance=variance, noise=ratio, cost=cost)
 
 
+def refit(
+    fitted: Posterior,
+    x: np.ndarray,
+    y: np.ndarray,
+    *,
+    stated: np.ndarray | None = None,
+    pooled: bool = False,
+    steps: int = 3,
+) -> Posterior:
+    """`fitted`'s kernel and constant trend on other rows, after a few steps of the search from its parameters."""
+    size = fitted.variance[0] ** 0.5 if stated is not None else float(np.abs(y - y.mean(0)).max(initial=0)) or 1.0
+    stated, trend = None if stated is None else stated / size**2, np.ones((len(x), 1))
+    problem = _Problem(fitted.kernel, x, _telling_columns(y / size, trend, pooled), trend, stated, pooled)
+    theta = np.append(fitted.theta, np.log(fitted.noise)) if fitted.noise else fitted.theta
+    if problem.y.shape[1]:
+        likelihood = problem.likelihood(noisy=bool(fitted.noise))
+        theta = minimise(likelihood, theta, likelihood.priors[:, 2], likelihood.priors[:, 3], steps=steps)[0]
+    theta, ratio = (theta[:-1], float(np.exp(theta[-1]))) if fitted.noise else (theta, 0.0)
+    again = condition(fitted.kernel, theta, x, y, None, ratio if stated is None else ratio + stated)
+    return again if stated is None else replace(again, variance=fitted.variance)
+
+
 def condition(
     kernel: Kernel,
     theta: np.ndarray,

@@ -1,75 +1,94 @@
-"""A kernel that learns the geometry of the inputs: a bend of each axis, and oblique directions.
-
-Physical responses often follow the logarithm of an input, or a product of powers of several (a Reynolds number, a
-time constant). After bending the axes such a group is one straight direction, along which a GP needs far fewer runs.
-"""
+"""Learning the geometry of a response from one source's runs, and lending it to a GP of another."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from mfkit.gp.kernels import RADIAL_FACTOR, Bound, Evaluated, Family, Stationary, radial
-from mfkit.gp.slopes import Slopes
+from mfkit.gp.algebra import Informed
+from mfkit.gp.fitting import Noise, fit_gp
+from mfkit.gp.kernels import Family, Kernel, Stationary
+from mfkit.gp.oblique import Oblique, bent
+from mfkit.gp.posterior import Posterior
 
-_BEND_PRIOR = (0.0, 1.0, -5.0, 5.0)
-_RIDGE_PRIOR = (0.0, 1.0, -50.0, 50.0)
+_ROWS = 400  # enough to find a geometry
 
 
-def bent(x: np.ndarray, bends: np.ndarray) -> np.ndarray:
-    """Each column of `x` through a rising map of [0, 1] onto itself, continued by its tangents.
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    """The `bends` (d,) of all inputs, their `rates` (d,) of change (inverse length scales; NaN for an input that did
+    not vary), and `ridges` (d, R) whose lengths are their rates."""
 
-    The bend 0 is the identity. The bend log(b / a) is the logarithm of an input that ranges from a to b.
+    bends: np.ndarray
+    rates: np.ndarray
+    ridges: np.ndarray
+
+    def view(self, u: np.ndarray) -> np.ndarray:
+        """The bent inputs, then the position along each ridge: (n, d + R)."""
+        axes = bent(u, self.bends)
+        return np.hstack([axes, (axes - 0.5) @ (self.ridges / np.linalg.norm(self.ridges, axis=0)) + 0.5])
+
+    def view_columns(self, columns: tuple[int, ...]) -> tuple[int, ...]:
+        """The columns of the view that stand for these input `columns`."""
+        return (*columns, *range(len(self.bends), len(self.bends) + self.ridges.shape[1]))
+
+    def fixed(self, columns: tuple[int, ...], family: Family) -> Kernel:
+        """A kernel on the view, whose length scales are expected in the proportions found here."""
+        centre = np.append(self._log_lengths(columns), -np.log(np.linalg.norm(self.ridges, axis=0) / self._size()))
+        return Informed(Stationary(self.view_columns(columns), family), centre.clip(max=4), np.ones(len(centre)))
+
+    def adaptable(self, columns: tuple[int, ...], family: Family) -> Kernel:
+        """A kernel on the inputs that starts from this geometry, and may adjust all of it."""
+        d, ridges = len(columns), self.ridges / self._size()
+        centre = np.concatenate(
+            [self._log_lengths(columns), self.bends[list(columns)], ridges[list(columns)].T.ravel()]
+        )
+        width = np.concatenate([np.ones(d), np.full(d, 0.5), np.repeat(0.3 * np.linalg.norm(ridges, axis=0), d)])
+        return Informed(Oblique(columns, family, ridges.shape[1]), centre, width)
+
+    def _size(self) -> float:
+        return float(np.sqrt(np.nansum(self.rates**2) + (self.ridges**2).sum())) or 1.0
+
+    def _log_lengths(self, columns: tuple[int, ...]) -> np.ndarray:
+        return np.nan_to_num(-np.log(self.rates[list(columns)] / self._size())).clip(max=4)
+
+
+def learn_geometry(
+    columns: tuple[int, ...], x: np.ndarray, y: np.ndarray, noise: Noise, stated: np.ndarray | None, ridges: int
+) -> tuple[Geometry, np.ndarray]:
+    """The geometry of the columns `y` (n, k) over `x`, and the parameters of its `Oblique` kernel.
+
+    Up to `ridges` are added one by one, each only if it gains more log likelihood than it has parameters.
     """
-    bends = np.where(np.abs(bends) < 1e-6, 1e-6, bends)
-    growth = np.expm1(bends)
-    inside = np.where(x.real < 0, 0.0, np.where(x.real > 1, 1.0, x))
-    stretched = 1 + growth * inside
-    return (np.log(stretched) + growth * (x - inside) / stretched) / bends
+    rows = np.random.default_rng(0).permutation(len(x))[:_ROWS]
+    x, y, stated, d = x[rows], y[rows], None if stated is None else stated[rows], len(columns)
+    kernel = Oblique(columns)
+    best = fit_gp(kernel, x, y, noise=noise, stated=stated, pooled=True)
+    while kernel.ridges < min(ridges, d - 1):
+        count, larger = len(kernel.priors()), Oblique(columns, ridges=kernel.ridges + 1)
+        start = np.concatenate([best.theta[:count], _next_ridge(kernel, best), best.theta[count:]])
+        start[:d] = np.minimum(start[:d] + 0.5, kernel.priors()[:d, 3])
+        trial = fit_gp(larger, x, y, noise=noise, stated=stated, pooled=True, start=start)
+        if not trial.cost < best.cost - d:
+            break
+        kernel, best = larger, trial
+    bends, metric = kernel.split(best.theta[: len(kernel.priors())])
+    geometry = Geometry(np.zeros(x.shape[1]), np.full(x.shape[1], np.nan), np.zeros((x.shape[1], kernel.ridges)))
+    for whole, part in ((geometry.bends, bends), (geometry.rates, metric.diagonal()), (geometry.ridges, metric[:, d:])):
+        whole[list(columns)] = part
+    return geometry, best.theta
 
 
-@dataclass(frozen=True)
-class Oblique:
-    """A radial correlation on the bent `columns` and on `ridges` linear combinations of them.
-
-    Parameters: a log length scale per column, a bend per column, then each ridge's coefficients.
-    """
-
-    columns: tuple[int, ...]
-    family: Family = "matern52"
-    ridges: int = 0
-
-    def priors(self) -> np.ndarray:
-        d = len(self.columns)
-        return np.vstack([Stationary(self.columns).priors(), *[_BEND_PRIOR] * d, *[_RIDGE_PRIOR] * (d * self.ridges)])
-
-    def split(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The bends (d,), and the matrix (d, d + ridges) from bent inputs to coordinates with unit length scales."""
-        d = len(self.columns)
-        return theta[d : 2 * d], np.hstack([np.diag(np.exp(-theta[:d])), theta[2 * d :].reshape(self.ridges, d).T])
-
-    def matrix(self, theta: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        bends, metric = self.split(theta)
-        metric *= RADIAL_FACTOR[self.family] ** 0.5
-        return radial(self.family, *((bent(rows.take(self.columns, 1), bends) - 0.5) @ metric for rows in (a, b)))[0]
-
-    def diagonal(self, theta: np.ndarray, a: np.ndarray) -> np.ndarray:
-        return np.ones(len(a))
-
-    def bind(self, x: np.ndarray) -> Bound:
-        x, d = x.take(self.columns, 1), len(self.columns)
-        root = RADIAL_FACTOR[self.family] ** 0.5
-
-        def evaluate(theta: np.ndarray) -> Evaluated:
-            bends, metric = self.split(theta)
-            warped = root * (bent(x, bends) - 0.5)
-            places = warped @ metric
-            value, slope = radial(self.family, places, places)
-
-            def derivatives() -> Slopes:
-                by_bend = root * (bent(x, bends + 1e-4) - bent(x, bends - 1e-4)) / 2e-4
-                a = np.hstack([places[:, :d], places @ metric.T, np.repeat(places[:, d:], d, axis=1)])
-                return Slopes.of_gaps(slope(), a, np.hstack([places[:, :d], -by_bend, *[-warped] * self.ridges]))
-
-            return value, derivatives
-
-        return evaluate
+def _next_ridge(kernel: Oblique, fitted: Posterior) -> np.ndarray:
+    """The direction, across the ridges so far, in which the slope of the fitted response varies most."""
+    columns, x = list(kernel.columns), fitted.x[:64]
+    bends, metric = kernel.split(fitted.theta[: len(kernel.priors())])
+    stepped = (x[:, None] + 1e-20j * np.eye(x.shape[1])[columns]).reshape(-1, x.shape[1])
+    slopes = (
+        fitted.mean(stepped).imag.reshape(len(x), len(columns), -1)
+        / bent(x[:, columns] + 1e-20j, bends).imag[..., None]
+    )
+    slopes = (slopes - slopes.mean(0)).transpose(1, 0, 2).reshape(len(columns), -1)
+    known = np.linalg.qr(metric[:, len(columns) :])[0]
+    slopes -= known @ (known.T @ slopes)
+    direction = np.linalg.eigh(slopes @ slopes.T)[1][:, -1]
+    return 0.7 * np.linalg.norm(direction @ metric) * direction * np.sign(direction[np.abs(direction).argmax()])

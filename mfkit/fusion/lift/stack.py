@@ -1,0 +1,108 @@
+"""The fitted model of one source: a weighted average of links, on top of the models of the cheaper sources."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mfkit.data.contract import Predictor, Runs
+from mfkit.data.estimate import Estimate, Spread
+from mfkit.data.level import Level
+from mfkit.dr.linear import LinearBasis
+from mfkit.fusion.lift.link import FittedLink, Known
+from mfkit.gp.geometry import Geometry
+
+_DISAGREEMENT = 0.3  # share of the scatter between the members that counts as error
+_FREEDOM = 8  # errors are heavier-tailed than a normal however many runs there are
+
+
+@dataclass(frozen=True, eq=False)
+class Weighting:
+    """The members' `weights` (C,), and the errors that this average made on held-out runs.
+
+    A query's *doubt* is the members' own variance plus `gains` (sources,) times each cheaper emulator's doubt. Its
+    error is expected along `pattern` (t, r), the held-out errors each divided by the root of their doubt.
+    """
+
+    weights: np.ndarray
+    gains: np.ndarray
+    pattern: np.ndarray
+    residuals: np.ndarray  # (n, r): truth less held-out prediction
+
+
+@dataclass(frozen=True, eq=False)
+class CheapModel:
+    """A cheaper source as seen from above: its `model`, the `basis` of its latents, and if it can be carried to the
+    target's mesh, the map from those to the target's coordinates: `offset` (r,) + latents @ `carry` (K, r)."""
+
+    model: "Stack"
+    basis: LinearBasis
+    carry: np.ndarray | None = None
+    offset: np.ndarray | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Stack(Predictor):
+    """`usual` weights the `members` when the cheaper sources are emulated, and `fresh` when all are given as runs.
+
+    `base` is the index in `lower` of the source that differences are taken from. `runs` are this source's own inputs.
+    """
+
+    runs: Level
+    lower: tuple[CheapModel, ...]
+    base: int | None
+    members: tuple[FittedLink, ...]
+    labels: tuple[str, ...]
+    geometry: Geometry
+    usual: Weighting
+    fresh: Weighting
+    unused: tuple[str, ...] = ()
+
+    def predict(self, u: np.ndarray, runs: Runs, spread: bool) -> Estimate:
+        weighting = self.fresh if self.lower and self.takes_runs() <= runs.keys() else self.usual
+        means, doubt = self.evaluate(u, runs, weighting, spread)
+        mean, nodal = np.tensordot(weighting.weights, means, 1), None
+        if self.base is not None and (run := runs.get(self.lower[self.base].model.runs.name)) and run.rest is not None:
+            nodal = run.rest * (weighting.weights @ [member.difference for member in self.members])
+        if not spread:
+            return Estimate(mean, nodal=nodal)
+        apart = (means - mean).transpose(1, 0, 2) * np.sqrt(_DISAGREEMENT * weighting.weights)[:, None]
+        return Estimate(mean, (Spread(doubt, weighting.pattern), Spread(np.ones((1, 1)), apart)), nodal)
+
+    def evaluate(
+        self, u: np.ndarray, runs: Runs, weighting: Weighting, spread: bool, blind: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each member's mean (C, n, r), and the doubt (n, 1). If `blind`, every source's run at a query is left out."""
+        known, below = gather(self.lower, self.base, u, runs, spread, blind)
+        dropped = [found[found >= 0] for found in self.runs.find(u)[:, None]] if blind else None
+        means, variances = zip(*(member.predict(known, spread, dropped) for member in self.members), strict=True)
+        return np.array(means), np.tensordot(weighting.weights, variances, 1) + below @ weighting.gains[:, None]
+
+    def describe(self) -> dict[str, Any]:
+        facts = {
+            "weights": dict(zip(self.labels, self.usual.weights, strict=True)),
+            "ridges": self.geometry.ridges.shape[1],
+        }
+        return {**facts, **({"left out, as the inputs do not explain them": self.unused} if self.unused else {})}
+
+    def takes_runs(self) -> frozenset[str]:
+        return frozenset(emulator.model.runs.name for emulator in self.lower)
+
+    def tail_freedom(self) -> float:
+        return min(max(len(self.runs) - 1, 2), _FREEDOM)
+
+
+def gather(
+    lower: Sequence[CheapModel], base: int | None, u: np.ndarray, runs: Runs, spread: bool, blind: bool = False
+) -> tuple[Known, np.ndarray]:
+    """What the cheaper sources say at `u`, by fresh `runs` or else by emulator, and their doubts (n, sources)."""
+    latents, doubts, field = [], np.zeros((len(u), len(lower))), None
+    for index, emulator in enumerate(lower):
+        model, run = emulator.model, runs.get(emulator.model.runs.name)
+        if run is None:
+            means, doubts[:, [index]] = model.evaluate(u, runs, model.usual, spread, blind)
+        latents.append(emulator.basis.encode(np.tensordot(model.usual.weights, means, 1) if run is None else run.y))
+        if index == base:
+            field = emulator.offset + latents[-1] @ emulator.carry if run is None else run.common
+    return Known(u, tuple(latents), field), doubts
