@@ -60,7 +60,7 @@ def sweep(path: Path, recipe: dict[str, Any], overrides: Sequence[str], quantity
         _say(f"{len(results)} of {len(grid.jobs)} jobs are saved. The same command resumes the sweep.")
         journal.abandon()
         raise
-    lost = Result(error=f"Did not finish: {reason}. The launcher's files are in {folder / 'launcher'}.", crashed=True)
+    lost = Result(error=f"No result: {reason}. The same command collects or retries such jobs.", crashed=True)
     results = {job: results.get(job, lost) for job in grid.jobs}
     for job in (job for job in grid.jobs if results[job] is lost):
         journal.add(job, lost)

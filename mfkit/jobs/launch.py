@@ -1,7 +1,8 @@
 """Handing the jobs of a sweep to one of Hydra's launchers."""
 
+import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,7 @@ def _multirun(folder: Path, recipe_folder: Path, overrides: Sequence[str], jobs:
     from hydra.core.override_parser.types import Quote, QuotedString
 
     logs = QuotedString(str(folder / "launcher"), Quote.single).with_quotes()
-    with hydra.initialize_config_dir(str(shipped("conf")), version_base="1.3"):
+    with hydra.initialize_config_dir(str(shipped("conf")), version_base="1.3"), redirect_stdout(sys.stderr):
         runner = GlobalHydra.instance().hydra
         assert runner is not None
         runner.multirun(

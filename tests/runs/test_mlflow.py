@@ -1,0 +1,248 @@
+"""Tracking and serving. They are in one file so that they share a store and its servers."""
+
+import json
+import multiprocessing
+import os
+import pickle
+import socket
+import subprocess
+import sys
+import time
+import zipfile
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import requests
+
+import mfkit
+from mfkit.tracking import Tracking, entries
+from mfkit.tracking.credentials import redact
+from mfkit.tracking.runs import open_experiment
+from mfkit.tracking.store import open_store, sqlite_uri
+
+QUICK = ("fit", "wing.yaml", "method=S-HFPCA-GPR", "validation=none")
+QUERY = {"alpha": [1, 2, 9], "flap": [3, 2, 1]}
+
+
+def run_id(done):
+    return done.said["MLflow"].split("/")[1]
+
+
+def local(url, **options):
+    with requests.Session() as session:
+        session.trust_env = False
+        return session.request("POST" if options else "GET", url, timeout=30, **options)
+
+
+@pytest.fixture
+def model(logged):
+    return mfkit.load(logged.folder / logged.fit.said["Bundle"])
+
+
+@pytest.fixture(scope="module")
+def ui(logged, process):
+    """The page that `mfkit ui` prints. Behind it is a real `mlflow server`."""
+    with process("mfkit", "ui", "--port", "0", "--no-browser", cwd=logged.folder, stdout=subprocess.PIPE) as server:
+        page = server.stdout.readline().strip()
+        yield page
+        server.terminate()
+        assert server.wait(30) == 0
+        with pytest.raises(requests.ConnectionError):
+            local(page)
+
+
+@pytest.fixture(scope="module")
+def served(logged, process):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    arguments = ("-m", logged.fit.said["MLflow"], "--env-manager", "local", "-h", "127.0.0.1", "-p", port)
+    with process("mlflow", "models", "serve", *arguments, env={"MLFLOW_TRACKING_URI": logged.uri}) as server:
+        while server.poll() is None:
+            try:
+                local(f"http://127.0.0.1:{port}/ping")
+                break
+            except requests.ConnectionError:
+                time.sleep(0.3)
+        yield lambda **body: local(f"http://127.0.0.1:{port}/invocations", json=body)
+
+
+def test_a_run_holds_config_digests_and_errors(logged, model):
+    from mlflow.telemetry import get_telemetry_client
+
+    run = logged.client.get_run(run_id(logged.fit))
+    assert (run.info.run_name, run.info.status) == ("F-MFPCA-AR1 dr.ric=0.9999", "FINISHED")
+    expected = {"dr": "pca", "dr.ric": "0.9999", "surrogate": "ar1", "data.fine.runs": "9"}
+    assert expected.items() <= run.data.params.items()
+    assert run.data.params["data.fine.digest"] == model.summary["sources"]["fine"]["digest"]
+    assert run.data.metrics["CL _deg_/cv_error"] == model.summary["quantities"]["CL (deg)"]["cv_error"]
+    assert run.data.metrics["Cp/test_error"] == model.summary["test"]["Cp"]["e_norm"]
+    assert get_telemetry_client() is None
+
+
+def test_everything_is_under_artifacts_and_nothing_is_pickled(logged):
+    assert os.listdir(logged.folder.parent) == [logged.folder.name]
+    assert {path.name for path in logged.folder.iterdir() if path.suffix != ".npz"} == {"wing.yaml", "artifacts"}
+    files = {path.name for path in logged.folder.glob("artifacts/mlruns/models/**/*") if path.is_file()}
+    assert files == {"MLmodel", "conda.yaml", "python_env.yaml", "requirements.txt", "model.zarr.zip"}
+
+
+def test_names_that_mlflow_refuses_stay_distinct():
+    facts = dict.fromkeys(entries._HELD_OUT) | {"cv_error": 1.0}
+    keys = entries.metrics({"quantities": dict.fromkeys(["T[K]", "T(K)", "/../x"], facts)})
+    assert list(keys) == ["T_K_/cv_error", "T_K__/cv_error", "_x/cv_error"]
+
+
+def test_a_sweep_is_a_parent_with_a_child_per_job_and_resuming_mends_it(logged, command, monkeypatch):
+    def children():
+        runs = logged.client.search_runs([best.info.experiment_id], f"tags.`mlflow.parentRunId` = '{parent}'")
+        return {run.info.run_name: (run.info.status, run.info.run_id) for run in runs}
+
+    best = logged.client.get_run(run_id(logged.sweep))
+    parent = best.data.tags["mlflow.parentRunId"]
+    before = children()
+    assert logged.client.get_run(parent).data.tags["best"] == best.info.run_name == logged.sweep.said["Best"]
+    assert sorted(status for status, _ in before.values()) == ["FAILED", "FAILED", "FINISHED", "FINISHED"]
+
+    half_logged = "S-HFPCA-GPR dr.ric=0.9999"
+    logged.client.update_run(before[half_logged][1], "RUNNING")
+    monkeypatch.chdir(logged.folder)
+    assert command(*logged.arguments).out == logged.sweep.out
+    after = children()
+    assert after.keys() == before.keys() and after.pop(half_logged)[0] == "FINISHED" and after.items() < before.items()
+
+
+def _start_run(uri):
+    return open_experiment(Tracking(uri), Path("wing.yaml")).start("one of many")
+
+
+def test_processes_may_create_one_store_at_once(tmp_path):
+    uri = sqlite_uri(tmp_path / "new" / "mlflow.db")
+    with ProcessPoolExecutor(3, multiprocessing.get_context("spawn")) as pool:
+        runs = list(pool.map(_start_run, [uri] * 3))
+    assert len({open_store(uri).get_run(run).info.experiment_id for run in runs}) == 1
+    assert os.listdir(tmp_path / "new") == ["mlflow.db"]
+
+
+def test_a_teams_server_gets_the_run_and_nothing_gets_the_password(study, logged, ui, command, monkeypatch):
+    uri = ui.partition("/#")[0].replace("://", "://ada:s3cret@")
+    done = command(*QUICK, f"tracking.uri={uri}", "tracking.experiment=team")
+    assert logged.client.get_run(run_id(done)).info.artifact_uri.startswith("mlflow-artifacts:")
+    assert not Path("artifacts/mlflow.db").exists()
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    assert mfkit.load(done.said["MLflow"]).summary == mfkit.load(done.said["Bundle"]).summary
+    written = [path for folder in (study, logged.folder) for path in folder.glob("artifacts/**/*") if path.is_file()]
+    assert "s3cret" not in done.out + done.err and not any(b"s3cret" in path.read_bytes() for path in written)
+    assert zipfile.ZipFile(done.said["Bundle"]).infolist()[0].compress_type == zipfile.ZIP_STORED
+
+
+@pytest.mark.parametrize("sweep", [(), ("-m",)])
+def test_if_the_server_is_down_the_bundle_is_safe(study, command, monkeypatch, sweep):
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://ada:s3cret@127.0.0.1:{deaf.getsockname()[1]}")
+        done = command(*QUICK, *sweep)
+    assert done.status == 0 and f"safe in {Path(done.said['Bundle']).parent}" in done.err and "s3cret" not in done.err
+    assert mfkit.load(done.said["Bundle"]).inputs == ("alpha", "flap")
+
+
+def test_a_damaged_store_is_reported_and_left_alone(study, command):
+    Path("artifacts").mkdir()
+    Path("artifacts/mlflow.db").write_text("not a database, but long enough to be looked at")
+    done = command(*QUICK)
+    assert "not a database" in done.err and done.said["Bundle"] in done.err
+    assert Path("artifacts/mlflow.db").read_text().startswith("not")
+
+
+@pytest.mark.parametrize(
+    "override", ["tracking=x://ada:s3cret@h", "tracking.uri=x://ada:s3cret,9@h", "x://ada:s3cret@h"]
+)
+def test_a_mistyped_override_is_quoted_without_its_password(study, command, override):
+    done = command(*QUICK, override)
+    assert done.status == 2 and "s3cret" not in done.err
+
+
+@pytest.mark.parametrize(
+    "text", ["x://u:s3cret@h/d", "x://s3cret@h", "x://u:a@b/s3cret@h", "x://h?key=s3cret", "x://u:s3cret"]
+)
+def test_credentials_are_redacted(text):
+    assert "s3cret" not in redact(f"at '{text}' now")
+    assert redact("at x://h:5000/a now") == "at x://h:5000/a now"
+
+
+def test_load_takes_mlflows_uris(logged, model, monkeypatch):
+    monkeypatch.chdir(logged.folder)
+    run = logged.client.get_run(run_id(logged.fit))
+    own = f"models:/{run.outputs.model_outputs[0].model_id}"
+    logged.client.create_registered_model("wing")
+    logged.client.create_model_version("wing", own)
+    logged.client.set_registered_model_alias("wing", "champion", "1")
+    for uri in (logged.fit.said["MLflow"], f"runs:/{run.info.run_id}", own, "models:/wing/1", "models:/wing@champion"):
+        assert (mfkit.load(uri).predict(QUERY) == model.predict(QUERY)).all()
+    for uri in ("runs:/0123/model", "models:/other/1", f"runs:/{run.info.run_id}/summary.json"):
+        with pytest.raises(mfkit.MfkitError, match=uri):
+            mfkit.load(uri)
+
+
+def test_reading_makes_no_store(study, command):
+    with pytest.raises(mfkit.MfkitError, match="there is no store"):
+        mfkit.load("runs:/0123/model")
+    assert "no MLflow store" in command("ui").err and not Path("artifacts").exists()
+
+
+def test_a_file_is_fitted_and_loaded_without_mlflow(study):
+    code = (
+        f"import sys, mfkit.cli.main as m; m.main([*{QUICK}, 'tracking=none', 'bundle=b.zip']);"
+        "import mfkit; mfkit.load('b.zip'); sys.exit('mlflow' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+
+
+def test_pyfunc_takes_whole_numbers_and_gives_std_on_request(logged, model, monkeypatch):
+    import mlflow.pyfunc
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", logged.uri)
+    loaded = mlflow.pyfunc.load_model(logged.fit.said["MLflow"])
+    query = pd.DataFrame(QUERY, index=[7, 5, 6])[["flap", "alpha"]]
+    mean, std = model.predict(query, return_std=True)
+    assert list(loaded.predict(query)) == ["CL (deg)", "Cp", "support"]
+    answer = loaded.predict(query, params={"std": True})
+    assert list(answer.index) == [7, 5, 6] and list(answer["support"]) == list(model.support(query))
+    np.testing.assert_array_equal(answer["CL (deg)"], mean[:, model.columns["CL (deg)"]].ravel())
+    np.testing.assert_array_equal(np.stack(answer["Cp_std"]), std[:, model.columns["Cp"]])
+
+
+def test_the_server_explains_bad_requests_and_stays_up(served, model):
+    for row, cause in (
+        ({"alpha": 1}, "missing inputs ['flap']"),
+        ({"alpha": 1, "flap": None}, "NaN"),
+        ({"alpha": 1, "flap": "up"}, "flap"),
+    ):
+        answer = served(dataframe_records=[row])
+        assert answer.status_code == 400 and cause in answer.json()["message"]
+    mean, std = model.predict(QUERY, return_std=True)
+    records = pd.DataFrame(QUERY).to_dict("records")
+    split = json.loads(pd.DataFrame(QUERY).to_json(orient="split", index=False))
+    for body in ({"dataframe_split": split}, {"dataframe_records": records}, {"inputs": QUERY}, {"instances": records}):
+        rows = served(**body, params={"std": True}).json()["predictions"]
+        np.testing.assert_allclose([[row["CL (deg)"], *row["Cp"]] for row in rows], mean, 1e-9)
+        np.testing.assert_allclose([[row["CL (deg)_std"], *row["Cp_std"]] for row in rows], std, 1e-9)
+        assert rows[2]["support"] is None
+
+
+def test_one_model_serves_threads_and_processes(model):
+    queries = list(np.random.default_rng(0).uniform(0, 4, (32, 5, 2)))
+    with ThreadPoolExecutor(8) as pool:
+        threaded = list(pool.map(model.interval, queries))
+    np.testing.assert_array_equal(threaded, [pickle.loads(pickle.dumps(model)).interval(u) for u in queries])
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        np.testing.assert_array_equal(pool.submit(model.interval, queries[0]).result(), threaded[0])
+
+
+def test_ui_refuses_a_port_in_use(logged, command):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = command("ui", logged.folder / "artifacts" / "mlflow.db", "--port", taken.getsockname()[1])
+    assert done.status == 2 and "--port" in done.err
