@@ -4,7 +4,7 @@ import inspect
 import json
 import re
 import textwrap
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import yaml
 
@@ -12,7 +12,7 @@ from mfkit.catalogue import shipped
 from mfkit.cli.text import table
 from mfkit.config.builder import FILLING, KINDS
 from mfkit.config.composition import choices
-from mfkit.config.settings import as_data, options
+from mfkit.config.settings import as_data, options, setting_types
 from mfkit.tracking import Tracking
 
 #: Settings that other config groups fill.
@@ -43,15 +43,17 @@ def _group(group: str, kinds: dict[str, type]) -> str:
 
 
 def _option(name: str, kind: type, group: str = "tracking") -> list[str]:
-    settings = {
-        key: value for key, value in as_data(kind()).items() if key != "name" and key not in _FILLED.get(group, ())
-    }
-    text = inspect.getdoc(kind) or ""
-    described = dict(re.findall(r"^([\w, ]+): (.*(?:\n +.*)*)", text, re.MULTILINE))
-    purposes = {key: purpose for keys, purpose in described.items() for key in keys.split(", ")}
-    lines = [_wrapped(f"{name}: " + text.partition("\n\n")[0], 2)]
-    for key, value in settings.items():
-        lines.append(_wrapped(f"{group}.{key}={_value(value)}" + (f": {purposes[key]}" if key in purposes else ""), 6))
+    texts = "\n".join(inspect.cleandoc(base.__doc__ or "") for base in reversed(kind.__mro__))
+    described = re.findall(r"^([\w, ]+): (.*(?:\n +.*)*)", texts, re.MULTILINE)
+    purposes = {key: purpose for keys, purpose in described for key in keys.split(", ")}
+    lines, defaults = [_wrapped(f"{name}: " + (inspect.getdoc(kind) or "").partition("\n\n")[0], 2)], as_data(kind())
+    for key, hint in setting_types(kind).items():
+        if key not in _FILLED.get(group, ()):
+            words = f"one of {', '.join(map(str, get_args(hint)))}." if get_origin(hint) is Literal else ""
+            purpose = purposes.get(key, "")
+            if words and not all(str(word) in purpose for word in get_args(hint)):
+                purpose += f" {words.capitalize() if purpose else words}"
+            lines.append(_wrapped(f"{group}.{key}={_value(defaults[key])}" + f": {purpose}" * bool(purpose), 6))
     return lines
 
 

@@ -7,12 +7,10 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from mfkit.catalogue import shipped
-from mfkit.cli.text import percent, summary_text, table
+from mfkit.cli.evaluate import scores_text
+from mfkit.cli.text import summary_text
 from mfkit.config.builder import make_plan
-from mfkit.data.columns import row_list
 from mfkit.errors import MfkitError, MfkitWarning
 from mfkit.io.recipe import read_recipe
 from mfkit.jobs.destination import bundle_path
@@ -79,25 +77,13 @@ def _fit(path: Path, recipe: dict[str, Any], overrides: list[str]) -> None:
     model = fit_data(data, plan)
     seconds = time.perf_counter() - start
     model.save(bundle)
-    print(summary_text(model.summary), *_tested(model.summary), f"Bundle: {bundle}", sep="\n\n", flush=True)
+    tested = [f"On the test runs:\n{scores_text(model.summary['test'])}"] if "test" in model.summary else []
+    print(summary_text(model.summary), *tested, f"Bundle: {bundle}", sep="\n\n", flush=True)
     if tracking is not None:
         try:
             print(f"MLflow: {_log(tracking, path, run_name(plan.method, overrides), model, bundle, seconds)}")
         except MfkitError as error:
             warnings.warn(f"The run was not logged, but the model is safe in {bundle}. {error}", MfkitWarning, 1)
-
-
-def _tested(summary: dict[str, Any]) -> list[str]:
-    """The errors on the recipe's test runs, if it has any."""
-    rows: list[list[Any]] = [["test data", "runs", "error", "RMS", "worst", "in the 90 % interval"]]
-    remarks = []
-    for name, facts in summary.get("test", {}).items():
-        rows.append(
-            [name, facts["runs"], percent(facts["e_norm"]), facts["rms"], facts["worst"], percent(facts["coverage"])]
-        )
-        for key, cause in (("training_rows", "used in training"), ("failed_rows", "failed")):
-            remarks += [f"Left out of '{name}' ({cause}): {row_list(np.array(facts[key]) - 1)}."] if facts[key] else []
-    return ["\n".join([table(rows), *remarks])] if len(rows) > 1 else []
 
 
 def _log(tracking: Tracking, recipe: Path, name: str, model: Model, bundle: Path, seconds: float) -> str:

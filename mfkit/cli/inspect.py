@@ -13,7 +13,7 @@ from mfkit.cli.text import summary_text, table
 from mfkit.data.agreement import agreement, input_doubts
 from mfkit.data.records import Record
 from mfkit.data.study import Study, build_study
-from mfkit.model import load
+from mfkit.model import MLFLOW_SCHEMES, load
 from mfkit.summary import plain, study_summary
 
 
@@ -22,7 +22,7 @@ def run(argv: list[str]) -> None:
     parser.add_argument("file", type=Path, metavar="RECIPE|BUNDLE")
     parser.add_argument("--json", action="store_true", help="print JSON")
     args = parser.parse_args(argv)
-    if args.file.suffix.lower() == ".zip" or zipfile.is_zipfile(args.file):
+    if args.file.suffix.lower() == ".zip" or zipfile.is_zipfile(args.file) or str(args.file).startswith(MLFLOW_SCHEMES):
         facts = load(args.file).summary
         print(json.dumps(facts, indent=2) if args.json else summary_text(facts, details=True))
     else:

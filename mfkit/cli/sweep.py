@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from mfkit.cli.text import percent, table
+from mfkit.cli.text import table
 from mfkit.errors import MfkitError, unknown
 from mfkit.io.atomic import replacing
 from mfkit.jobs.destination import bundle_path, sweep_folder
@@ -132,8 +132,8 @@ def _table(results: dict[Job, Result], ranking: Ranking, quantity: str) -> str:
     }
     for job in [*places, *(job for job, result in results.items() if job not in places and not result.error)]:
         own, test = (scores(results[job], quantity, basis) for basis in (ranking.basis, "test"))
-        cells = [percent(own.get("e_norm")), own.get("rms"), own.get("worst"), percent(own.get("coverage"))]
-        rows.append([places.get(job), job.name, *cells, *[percent(test.get("e_norm"))] * also_test, job.key])
+        cells = [_percent(own.get("e_norm")), own.get("rms"), own.get("worst"), _percent(own.get("coverage"))]
+        rows.append([places.get(job), job.name, *cells, *[_percent(test.get("e_norm"))] * also_test, job.key])
     title = f"Ranked by the {_BASES[ranking.basis]} error of '{quantity}', as a share of its spread."
     if not ranking.order:
         title = f"Not ranked: no run of '{quantity}' was held out, and the recipe has no test runs of it."
@@ -156,6 +156,11 @@ def _remarks(grid: Grid, results: dict[Job, Result]) -> str:
         *(f"Warning: {text}" for result in results.values() for text in result.summary.get("warnings", ())),
     ]
     return "\n".join(dict.fromkeys(said))
+
+
+def _percent(share: float | None) -> str | None:
+    """A share to three digits."""
+    return None if share is None else f"{100 * share:.3g} %" if share < 9.99 else f"{100 * share:.0f} %"
 
 
 def _say(text: str) -> None:

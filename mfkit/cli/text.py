@@ -20,11 +20,6 @@ def cell_text(value: Any) -> str:
     return "-" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
-def percent(share: float | None) -> str | None:
-    """A share to three digits."""
-    return None if share is None else f"{100 * share:.3g} %" if share < 9.99 else f"{100 * share:.0f} %"
-
-
 def summary_text(summary: dict[str, Any], details: bool = False) -> str:
     """A model's summary. `details` adds the inputs and what each fit chose."""
     sources = [["source", "fidelity", "runs", "failed", "cost"]]

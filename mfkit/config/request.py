@@ -30,8 +30,10 @@ def make_request(
     pairs = [("method", method)] * (method is not None) + pairs
     for key, value in pairs:
         named = value.get("name") if isinstance(value, Mapping) else value
-        if key in request.chosen and named is not None and choice(key, named) != request.chosen[key]:
-            request.values.pop(key, None)
+        if key in GROUPS and named is not None:
+            name = choice(key, named)
+            if name == "none" or name != request.chosen.get(key, name):
+                request.values.pop(key, None)
     for key, value in pairs:
         _set(request, key.split("."), deepcopy(value))
     return request

@@ -60,7 +60,7 @@ def make_grid(recipe: Mapping[str, Any], overrides: Sequence[str], shelf: Shelf)
     for combination in combinations:
         make_request(None, combination, recipe)
     planned = [_plan(recipe, each) for each in combinations]
-    _check_used(planned, axes)
+    _check_used(planned)
 
     jobs: dict[str, Job] = {}
     notes, quantities = [], dict[str, None]()
@@ -114,21 +114,32 @@ def _plan(recipe: Mapping[str, Any], overrides: list[str]) -> Planned:
         except UnusedSetting as error:
             found = {key: error for key in map(key_of, overrides) if f"{key}.".startswith(f"{error.key}.")}
             if not found:
-                return overrides, error, unused
-            unused |= found
+                recipe, whole = _without(recipe, error.key), recipe
+                if recipe == whole:
+                    return overrides, error, unused
+            unused |= found or {error.key: error}
             overrides = [each for each in overrides if key_of(each) not in found]
         except MfkitError as error:
             return overrides, error, unused
 
 
-def _check_used(planned: list[Planned], axes: Mapping[str, Any]) -> None:
+def _without(values: Mapping[str, Any], key: str) -> dict[str, Any]:
+    """Nested mappings less a dotted key."""
+    first, _, rest = key.partition(".")
+    if rest and isinstance(values.get(first), Mapping):
+        return {**values, first: _without(values[first], rest)}
+    return {name: value for name, value in values.items() if name != key}
+
+
+def _check_used(planned: list[Planned]) -> None:
     """A key that no combination uses, and that no option of its group has, is misspelt."""
-    for key in axes:
+    for key in dict.fromkeys(key for _, _, unused in planned for key in unused):
         group, _, setting = key.partition(".")
-        if setting and all(key in unused for _, _, unused in planned):
+        if setting and all(key in unused or group in unused for _, _, unused in planned):
             known = {name: None for kind in options(KINDS[group]).values() for name in setting_types(kind)}
             if setting not in known:
-                raise planned[0][2][key] if "." in setting else unknown(f"setting of {group}:", setting, known)
+                error = next(unused[key] for _, _, unused in planned if key in unused)
+                raise error if "." in setting else unknown(f"setting of {group}:", setting, known)
 
 
 def _job(overrides: list[str], plan: Plan | MfkitError, varied: list[str], shelf: Shelf) -> Job:

@@ -1,8 +1,10 @@
 """A bundle as a logged pyfunc model, and back."""
 
 import json
+import os
 import shutil
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 
 NAME = "model"
 _BUNDLE = "model.zarr.zip"
+_VARIABLE = "MLFLOW_TRACKING_URI"
+_LOCK = threading.Lock()
 
 
 def log_model(client: "MlflowClient", run: "RunInfo", bundle: Path, summary: Mapping[str, Any]) -> str:
@@ -49,22 +53,34 @@ def log_model(client: "MlflowClient", run: "RunInfo", bundle: Path, summary: Map
 @contextmanager
 def fetched(model_uri: str) -> Iterator[Path]:
     """A temporary copy of the bundle in a `runs:/` or `models:/` model. None of the model's code is run."""
-    uri = store_uri()
     if model_uri.startswith("runs:/") and "/" not in model_uri.removeprefix("runs:/").strip("/"):
         model_uri = f"{model_uri.rstrip('/')}/{NAME}"
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            with using_mlflow(uri):
+            with _default_store() as uri, using_mlflow(uri):
                 from mlflow.artifacts import download_artifacts
 
                 open_store(uri, create=False)
-                download_artifacts(model_uri, dst_path=scratch, tracking_uri=uri, registry_uri=uri)
+                download_artifacts(model_uri, dst_path=scratch)
         except MfkitError as error:
             raise MfkitError(f"Cannot fetch {model_uri}. {error}") from None
         bundle = next(Path(scratch).rglob("*.zarr.zip"), None)
         if bundle is None:
             raise MfkitError(f"{model_uri} holds no bundle. Give the URI that `mfkit fit` printed, runs:/ID/{NAME}.")
         yield bundle
+
+
+@contextmanager
+def _default_store() -> Iterator[str]:
+    """Make our store MLflow's default for a while. Its downloads go there, whatever store they are given."""
+    with _LOCK:
+        uri, before = store_uri(), os.environ.get(_VARIABLE)
+        os.environ[_VARIABLE] = uri
+        try:
+            yield uri
+        finally:
+            del os.environ[_VARIABLE]
+            os.environ.update({} if before is None else {_VARIABLE: before})
 
 
 def _signature(summary: Mapping[str, Any]) -> "ModelSignature":

@@ -26,7 +26,7 @@ def test_the_shipped_recipe_fits_and_is_tested_on_runs_it_has_not_seen(study, co
     assert model.summary["quantities"]["Cp"]["runs"] == {"viscous": 25, "inviscid": 125}
     assert model.summary["test"]["Cp"]["runs"] == 20
     assert model.summary["test"]["Cp"]["rms"] == pytest.approx(rms, 1e-4)
-    assert "Expensive runs alone" in done.out and "test data" in done.out and "25 runs of 'viscous'" in done.err
+    assert "Expensive runs alone" in done.out and "On the test runs" in done.out and "25 runs of 'viscous'" in done.err
     assert os.listdir("artifacts") == [Path(done.said["Bundle"]).name]
 
 

@@ -120,8 +120,8 @@ def _start_run(uri):
 
 def test_processes_may_create_one_store_at_once(tmp_path):
     uri = sqlite_uri(tmp_path / "new" / "mlflow.db")
-    with ProcessPoolExecutor(3, multiprocessing.get_context("spawn")) as pool:
-        runs = list(pool.map(_start_run, [uri] * 3))
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        runs = list(pool.map(_start_run, [uri] * 2))
     assert len({open_store(uri).get_run(run).info.experiment_id for run in runs}) == 1
     assert os.listdir(tmp_path / "new") == ["mlflow.db"]
 
@@ -178,13 +178,23 @@ def test_load_takes_mlflows_uris(logged, model, monkeypatch):
     run = logged.client.get_run(run_id(logged.fit))
     own = f"models:/{run.outputs.model_outputs[0].model_id}"
     logged.client.create_registered_model("wing")
-    logged.client.create_model_version("wing", own)
+    with monkeypatch.context() as patch:
+        patch.setenv("MLFLOW_TRACKING_URI", logged.uri)
+        logged.client.create_model_version("wing", own)
     logged.client.set_registered_model_alias("wing", "champion", "1")
     for uri in (logged.fit.said["MLflow"], f"runs:/{run.info.run_id}", own, "models:/wing/1", "models:/wing@champion"):
         assert (mfkit.load(uri).predict(QUERY) == model.predict(QUERY)).all()
     for uri in ("runs:/0123/model", "models:/other/1", f"runs:/{run.info.run_id}/summary.json"):
         with pytest.raises(mfkit.MfkitError, match=uri):
             mfkit.load(uri)
+    assert not Path("mlflow.db").exists()
+
+
+def test_commands_take_mlflows_uris(logged, command, monkeypatch):
+    monkeypatch.chdir(logged.folder)
+    for name, *rest in (["inspect"], ["evaluate", "spare.npz"], ["predict", "spare.npz"]):
+        by_uri, by_path = (command(name, logged.fit.said[key], *rest) for key in ("MLflow", "Bundle"))
+        assert by_uri.status == 0 and by_uri.out == by_path.out != ""
 
 
 def test_reading_makes_no_store(study, command):

@@ -50,6 +50,15 @@ def test_an_unused_override_is_reported_and_run_once(study, command):
     assert len(bundles()) == 3
 
 
+def test_so_is_a_setting_of_the_recipe(study, command):
+    with open("wing.yaml", "a") as recipe:
+        recipe.write("dr: {rank: 2}\n")
+    done = command(*SWEEP, "method=kriging,S-HFPCA-GPR", "validation=none")
+    assert len(rows(done)) == 2 and "kriging does not use `dr.rank`" in done.out
+    Path("wing.yaml").write_text(Path("wing.yaml").read_text().replace("rank", "rnak"))
+    assert "Did you mean 'rank'" in command(*SWEEP, "method=auto,S-HFPCA-GPR").err
+
+
 @pytest.mark.parametrize(
     ("override", "remedy"),
     [
