@@ -7,40 +7,15 @@ import numpy as np
 
 from mfkit.data.contract import Predictor, Runs
 from mfkit.data.estimate import Estimate, Spread
-from mfkit.data.level import Level
-from mfkit.surrogates.experts.expert import Emulator, Expert
-from mfkit.surrogates.experts.priors import extent
+from mfkit.surrogates.experts.expert import Emulator, Expert, Panel
+from mfkit.surrogates.experts.reach import Reach
 
 _GATE = 4.0  # an expert's weight falls with this power of the squared distance from the data behind it
 _CERTAINTY = 0.5  # and with this power of its variance
-_UNSEEN = 1.0  # share by which the variance grows outside the target's range
+_UNANCHORED = 3.0  # log odds, outside the target's range, against experts that do not fall back on a cheap source
+_VOID = 2.0  # share by which the variance grows where no source has data
+_TUNING = 4.0  # runs' worth of information that the fitted parameters use up, and the variance ignores
 _BLOCK = 2**18  # covariances per block of queries
-
-
-@dataclass(frozen=True, eq=False)
-class Reach:
-    """A source's range from `low` to `high` (d,), and the `margin` (d,) over which trust in it fades."""
-
-    low: np.ndarray
-    high: np.ndarray
-    margin: np.ndarray
-
-    def remoteness(self, u: np.ndarray) -> np.ndarray:
-        """1 inside the range, plus the squared distance (n,) from it in margins."""
-        gap = np.where(u.real < self.low, self.low - u, np.where(u.real > self.high, u - self.high, 0)) / self.margin
-        return 1 + (gap * gap).sum(1)
-
-
-def reach_of(level: Level) -> Reach:
-    """The extent of the runs, padded by their spacing, and cut to the declared range."""
-    columns, _, size = extent(level)
-    span = np.full(level.u.shape[1], 1e9)
-    span[list(columns)] = size
-    pad = span / len(level)
-    low, high = level.u.min(0) - pad, level.u.max(0) + pad
-    if level.declared is not None:
-        low, high = np.fmax(low, level.declared[:, 0]), np.fmin(high, level.declared[:, 1])
-    return Reach(low, high, pad + 0.02 * span)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +26,16 @@ class Committee(Predictor):
     """
 
     target: str
-    experts: tuple[Expert, ...]
+    own: Panel
+    linked: tuple[Expert, ...]
     merits: np.ndarray
     emulators: tuple[Emulator, ...]
     reaches: dict[str, Reach]
     doubts: dict[str, float]
+
+    @property
+    def experts(self) -> tuple[Expert, ...]:
+        return self.own.experts + self.linked
 
     def predict(self, u: np.ndarray, runs: Runs, spread: bool) -> Estimate:
         everyone = (*self.experts, *(each.expert for each in self.emulators))
@@ -63,15 +43,18 @@ class Committee(Predictor):
         mean, variance = np.empty((2, len(u), 1), u.dtype)
         for start in range(0, len(u), step):
             rows = slice(start, start + step)
-            weights, means, variances, remote = self.poll(u[rows], {name: run.y[rows, 0] for name, run in runs.items()})
+            weights, means, variances = self.poll(u[rows], {name: run.y[rows, 0] for name, run in runs.items()})
             mean[rows, 0] = middle = (weights * means).sum(0)
-            variance[rows, 0] = (weights * (variances + (means - middle) ** 2)).sum(0) * (
-                1 + _UNSEEN * (1 - 1 / remote)
-            )
-        return Estimate(mean, (Spread(variance),) if spread else ())
+            variance[rows, 0] = (weights * (variances + (means - middle) ** 2)).sum(0)
+        if not spread:
+            return Estimate(mean)
+        void = 1 - 1 / np.min([reach.remoteness(u) for reach in self.reaches.values()], 0)[:, None]
+        return Estimate(
+            mean, (Spread(variance * (1 + _VOID * void) * (1 + _TUNING / len(self.experts[0].posterior.x))),)
+        )
 
     def poll(self, u: np.ndarray, known: dict[str, np.ndarray]) -> tuple[np.ndarray, ...]:
-        """Each expert's weight, mean and variance (experts, n), and the remoteness (n,) from the target's runs."""
+        """Each expert's weight, mean and variance (experts, n)."""
         views: dict[str, np.ndarray] = {}
         for each in self.emulators:
             views[each.name] = each.known(known[each.name]) if each.name in known else each.view(u, views)
@@ -89,10 +72,11 @@ class Committee(Predictor):
                 gates[name] + (0 if name in known else self.doubts.get(name, 0))
                 for name in expert.sources or (self.target,)
             )
+            against = against + (expert.level is not None) * _UNANCHORED * (1 - 1 / remote)
             floor = 1e-10 * expert.posterior.variance[0]
             scores[i] = self.merits[i] - against - _CERTAINTY * np.log(variances[i] + floor)
         weights = np.exp(scores - scores.real.max(0))
-        return weights / weights.sum(0), means, variances, remote
+        return weights / weights.sum(0), means, variances
 
     def describe(self) -> dict[str, Any]:
         reaches = self.reaches.values()

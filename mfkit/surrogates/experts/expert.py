@@ -6,12 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from mfkit.gp.posterior import Posterior
+from mfkit.surrogates.experts.reach import Reach
 
 _MOST_ANCHORS = 1000
 _RESOLVED = 1e-9  # share of the prior variance below which an emulator's error counts as none
 
-#: By source, its emulator at the queries: a column of means, one of variances, and the factors of its covariance.
+#: By source, its emulator at the queries. The columns are the mean, the variance, a number that rises from 0 to 1
+#: outside the source's reach, and the factors of the covariance.
 Views = Mapping[str, np.ndarray]
+VARIANCE, OUTSIDE, FACTORS = 1, 2, 3
 
 
 def features(u: np.ndarray, views: Views, sources: tuple[str, ...]) -> np.ndarray:
@@ -43,6 +46,13 @@ class Expert:
         return float(self.posterior.noise * self.posterior.variance[0])
 
 
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """The experts that model one source alone."""
+
+    experts: tuple[Expert, ...]
+
+
 def _times(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """A product that does not make a complex copy of a large real `matrix`."""
     return rows.real @ matrix + 1j * (rows.imag @ matrix) if rows.dtype.kind == "c" else rows @ matrix
@@ -58,25 +68,27 @@ class Emulator:
 
     name: str
     expert: Expert
+    reach: Reach
     anchors: np.ndarray
     white: np.ndarray
     root: np.ndarray
 
     def view(self, u: np.ndarray, views: Views) -> np.ndarray:
-        """(n, 2 + anchors), given the `views` of the sources below it."""
+        """(n, 3 + anchors), given the `views` of the sources below it."""
         mean, variance, white = self.expert.moments(u, views)
+        outside = 1 - 1 / self.reach.remoteness(u)
         if not len(self.anchors):
-            return np.column_stack([mean, variance])
+            return np.column_stack([mean, variance, outside])
         gp, x = self.expert.posterior, features(u, views, self.expert.sources)
         factors = (gp.kernel.matrix(gp.theta, x, self.anchors) - white @ self.white.T) @ self.root
-        return np.column_stack([mean, variance, factors])
+        return np.column_stack([mean, variance, outside, factors])
 
     def known(self, values: np.ndarray) -> np.ndarray:
         """The view where the source has been run, with these `values` (n,)."""
-        return np.column_stack([values, np.zeros((len(values), 1 + len(self.anchors)))])
+        return np.column_stack([values, np.zeros((len(values), FACTORS - 1 + len(self.anchors)))])
 
 
-def anchored_at(name: str, expert: Expert, u: np.ndarray, views: Views) -> Emulator:
+def anchored_at(name: str, expert: Expert, reach: Reach, u: np.ndarray, views: Views) -> Emulator:
     """`expert` as an emulator whose errors are correlated as they should be with those at the runs `u`."""
     from scipy.linalg.lapack import dpstrf, dtrtri
 
@@ -86,7 +98,7 @@ def anchored_at(name: str, expert: Expert, u: np.ndarray, views: Views) -> Emula
     prior = gp.kernel.matrix(gp.theta, x, x)
     covariance, tolerance = prior - white @ white.T, max(_RESOLVED, 10 * gp.nugget) * prior.diagonal().max()
     if covariance.diagonal().max() <= tolerance:
-        return Emulator(name, expert, x[:0], white[:0], np.empty((0, 0)))
+        return Emulator(name, expert, reach, x[:0], white[:0], np.empty((0, 0)))
     lower, pivots, rank, _ = dpstrf(covariance, tol=tolerance, lower=1)
     root = dtrtri(np.tril(lower[:rank, :rank]), lower=1)[0].T * np.sqrt(gp.variance[0])
-    return Emulator(name, expert, x[pivots[:rank] - 1], white[pivots[:rank] - 1], root)
+    return Emulator(name, expert, reach, x[pivots[:rank] - 1], white[pivots[:rank] - 1], root)

@@ -9,23 +9,17 @@ import numpy as np
 from mfkit.data.folds import units
 from mfkit.data.level import Level
 from mfkit.errors import MfkitError
-from mfkit.gp.evidence import cost_of_noise, weigh
+from mfkit.gp.evidence import cost_of_scatter, weigh
 from mfkit.surrogates import Surrogate
-from mfkit.surrogates.experts.committee import Committee, Committees, reach_of
-from mfkit.surrogates.experts.expert import Emulator, Expert, Views, anchored_at
+from mfkit.surrogates.experts.committee import Committee, Committees
+from mfkit.surrogates.experts.expert import Emulator, Expert, Panel, Views, anchored_at
 from mfkit.surrogates.experts.priors import Belief, Link, Shape, alone, linked
+from mfkit.surrogates.experts.reach import reach_of
 from mfkit.surrogates.reuse import fitted_once
 
 _EVIDENCE, _RECORD = 0.1, 0.25  # powers of the evidence and of the held-out squared error in an expert's weight
 _LINKED_ODDS = 3.0  # a cheap source is given because it is believed to tell something
 _PATTERN = 2.0  # log evidence by which an emulator must beat mere scatter
-
-
-@dataclass(frozen=True, eq=False)
-class Panel:
-    """Rival experts on one source's runs."""
-
-    experts: tuple[Expert, ...]
 
 
 @dataclass(frozen=True)
@@ -57,37 +51,38 @@ class Experts(Surrogate):
         target, cheap = levels[0], levels[1:] if self.links else []
         emulators, doubts = self._emulators(target, cheap)
         views = _views(emulators, target.u)
-        experts = list(self._alone(target).experts)
+        own = fitted_once(self, target, self._alone)
+        experts: list[Expert] = []
         for level, emulator in zip(reversed(cheap), emulators, strict=True):
             experts += _fitted(target, (linked(target, [level], views, link) for link in self.links))
             if emulator.expert.noise and (paired := _with_own_runs(emulator, level, target, views)) is not None:
                 experts += _fitted(target, [linked(target, [level], paired, "scaling")])
         if len(telling := [level for level in cheap if not doubts[level.name]]) > 1:
             experts += _fitted(target, [linked(target, telling, views, "scaling")])
-        merits = np.array([_merit(expert, target) for expert in experts])
+        merits = np.array([_merit(expert, target) for expert in (*own.experts, *experts)])
         reaches = {level.name: reach_of(level) for level in (target, *cheap)}
-        return Committee(target.name, tuple(experts), merits - merits.max(), emulators, reaches, doubts)
+        return Committee(target.name, own, tuple(experts), merits - merits.max(), emulators, reaches, doubts)
 
     def _alone(self, level: Level) -> Panel:
-        return fitted_once(
-            self, level, lambda each: Panel(_fitted(each, (alone(each, shape) for shape in self.shapes)))
-        )
+        return Panel(_fitted(level, (alone(level, shape) for shape in self.shapes)))
 
     def _emulators(self, target: Level, cheap: Sequence[Level]) -> tuple[tuple[Emulator, ...], dict[str, float]]:
         """Each cheap source's most likely expert, cheapest first. It may build on cheaper sources that cover it."""
         emulators: list[Emulator] = []
         doubts: dict[str, float] = {}
         for index, level in reversed(list(enumerate(cheap))):
-            rivals = list(self._alone(level).experts)
+            rivals = [fitted_once((self, "best"), level, lambda each: _most_likely(self._alone(each).experts))]
             for below in cheap[index + 1 :]:
                 if below.fidelity < level.fidelity and not doubts[below.name] and _covers(below, level):
                     views = _views(emulators, level.u)
                     rivals += _fitted(level, (linked(level, [below], views, link) for link in self.links))
-            best = min(rivals, key=lambda expert: expert.posterior.cost)
+            best = _most_likely(rivals)
             # The more runs that look like scatter, the surer it is that they are.
-            doubts[level.name] = float(len(level)) * (best.posterior.cost > cost_of_noise(level.y[:, 0]) - _PATTERN)
+            doubts[level.name] = float(len(level)) * (best.posterior.cost > cost_of_scatter(level.y[:, 0]) - _PATTERN)
             above = np.vstack([each.u for each in (target, *cheap[:index])])
-            emulators.append(anchored_at(level.name, best, above, _views(emulators, above) if best.sources else {}))
+            emulators.append(
+                anchored_at(level.name, best, reach_of(level), above, _views(emulators, above) if best.sources else {})
+            )
         return tuple(emulators), doubts
 
 
@@ -95,6 +90,10 @@ def _fitted(level: Level, beliefs: Iterable[Belief | None]) -> tuple[Expert, ...
     held = [belief for belief in beliefs if belief is not None]
     posteriors = weigh([belief.hypothesis for belief in held], level.noise, level.exact)
     return tuple(Expert(held[i].label, held[i].sources, held[i].level, gp) for i, gp in posteriors.items())
+
+
+def _most_likely(experts: Iterable[Expert]) -> Expert:
+    return min(experts, key=lambda expert: expert.posterior.cost)
 
 
 def _views(emulators: Sequence[Emulator], u: np.ndarray) -> Views:

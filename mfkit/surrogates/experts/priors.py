@@ -12,7 +12,8 @@ from mfkit.gp.algebra import Product, Scaled
 from mfkit.gp.evidence import Hypothesis
 from mfkit.gp.geometry import Oblique
 from mfkit.gp.kernels import Family, Kernel, Stationary
-from mfkit.surrogates.experts.expert import Views, features
+from mfkit.surrogates.experts.expert import FACTORS, OUTSIDE, VARIANCE, Views, features
+from mfkit.surrogates.experts.reach import extent
 
 Shape = Literal["smooth", "medium", "rough", "kinked", "additive", "oblique"]
 Link = Literal["correction", "smooth_correction", "scaling", "nonlinear"]
@@ -42,14 +43,6 @@ def spread_of(level: Level) -> float:
     """The standard deviation of the outputs, or a trifle if they are constant."""
     noise = 0.0 if level.noise is None else level.noise.mean()
     return float(np.sqrt(max(level.y.var(), noise))) or 1e-9 * float(np.abs(level.y).max()) or 1e-30
-
-
-def extent(level: Level) -> tuple[tuple[int, ...], np.ndarray, np.ndarray]:
-    """The inputs that `level` depends on, where its runs start in them, and the size that its length scales go by."""
-    columns = tuple(j for j in range(level.u.shape[1]) if j not in level.ignores)
-    u = level.u.take(columns, 1)
-    varies = np.isin(columns, level.columns)
-    return columns, u.min(0), np.where(varies, np.maximum(np.ptp(u, axis=0), 0.1), 1.0)
 
 
 def _correlation(
@@ -117,10 +110,14 @@ def linked(level: Level, cheap: Sequence[Level], views: Views, link: Link) -> Be
         scale, factor, units = spread_of(level), Affine(means, centres, spreads * len(cheap) ** 0.5), spreads
         terms = [_CONSTANT, Scaled(factor, 1, 1.5), _slopes(level, 0.1 if link == "scaling" else 0.02)]
     for name, mean, unit in zip(names, means, units, strict=True):
-        factors = tuple(range(mean + 2, mean + views[name].shape[1]))
-        terms.append(Scaled(Carried(factors, 0.0, float(unit), variance=mean + 1), 1 / len(cheap), 1))
+        factors = tuple(range(mean + FACTORS, mean + views[name].shape[1]))
+        terms.append(Scaled(Carried(factors, 0.0, float(unit), variance=mean + VARIANCE), 1 / len(cheap), 1))
 
     columns, low, span = extent(level)
+    # Where a source has no data the target is a function of its own, and must not inflate the discrepancy elsewhere.
+    if outside := tuple(mean + OUTSIDE for mean in means if x[:, mean + OUTSIDE].max() > 0.8):
+        own = Product(_correlation(columns, low, span), Affine(outside))
+        terms.append(Scaled(own, 0.3 * (spread_of(level) / scale) ** 2, 3))
     if link in ("correction", "nonlinear"):
         columns, low, span = columns + means, np.append(low, centres), np.append(span, 4 * spreads)
     family = _FAMILIES[{"smooth_correction": "smooth", "nonlinear": "rough"}.get(link, "medium")]
