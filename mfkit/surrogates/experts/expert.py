@@ -11,10 +11,10 @@ from mfkit.surrogates.experts.reach import Reach
 _MOST_ANCHORS = 1000
 _RESOLVED = 1e-9  # share of the prior variance below which an emulator's error counts as none
 
-#: By source, its emulator at the queries. The columns are the mean, the variance, a number that rises from 0 to 1
-#: outside the source's reach, and the factors of the covariance.
+#: By source, its emulator at the queries. The columns are the mean, the variance without and with noise, a number
+#: that rises from 0 to 1 outside the source's reach, and the factors of the covariance.
 Views = Mapping[str, np.ndarray]
-VARIANCE, OUTSIDE, FACTORS = 1, 2, 3
+VARIANCE, WITH_NOISE, OUTSIDE, FACTORS = 1, 2, 3, 4
 
 
 def features(u: np.ndarray, views: Views, sources: tuple[str, ...]) -> np.ndarray:
@@ -74,14 +74,14 @@ class Emulator:
     root: np.ndarray
 
     def view(self, u: np.ndarray, views: Views) -> np.ndarray:
-        """(n, 3 + anchors), given the `views` of the sources below it."""
+        """(n, FACTORS + anchors), given the `views` of the sources below it."""
         mean, variance, white = self.expert.moments(u, views)
-        outside = 1 - 1 / self.reach.remoteness(u)
+        leading = np.column_stack([mean, variance, variance + self.expert.noise, 1 - 1 / self.reach.remoteness(u)])
         if not len(self.anchors):
-            return np.column_stack([mean, variance, outside])
+            return leading
         gp, x = self.expert.posterior, features(u, views, self.expert.sources)
         factors = (gp.kernel.matrix(gp.theta, x, self.anchors) - white @ self.white.T) @ self.root
-        return np.column_stack([mean, variance, outside, factors])
+        return np.column_stack([leading, factors])
 
     def known(self, values: np.ndarray) -> np.ndarray:
         """The view where the source has been run, with these `values` (n,)."""

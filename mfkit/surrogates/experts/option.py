@@ -56,7 +56,7 @@ class Experts(Surrogate):
         for level, emulator in zip(reversed(cheap), emulators, strict=True):
             experts += _fitted(target, (linked(target, [level], views, link) for link in self.links))
             if emulator.expert.noise and (paired := _with_own_runs(emulator, level, target, views)) is not None:
-                experts += _fitted(target, [linked(target, [level], paired, "scaling")])
+                experts += _fitted(target, [linked(target, [level], paired, "scaling", paired=True)])
         if len(telling := [level for level in cheap if not doubts[level.name]]) > 1:
             experts += _fitted(target, [linked(target, telling, views, "scaling")])
         merits = np.array([_merit(expert, target) for expert in (*own.experts, *experts)])
@@ -120,6 +120,8 @@ def _covers(below: Level, level: Level) -> bool:
 
 def _merit(expert: Expert, target: Level) -> float:
     """An expert's log weight. The evidence is tempered, since no expert is the truth and few runs flatter some."""
-    residuals = expert.posterior.held_out(units(target))[0]
+    parts = units(target)
+    residuals = expert.posterior.held_out(parts)[0]
+    cost = expert.posterior.cost * len(parts) / len(target)  # the runs of one group are not independent witnesses
     record = np.log((residuals**2).mean() + 1e-20 * expert.posterior.variance[0])
-    return float(np.log(_LINKED_ODDS) * bool(expert.sources) - _EVIDENCE * expert.posterior.cost - _RECORD * record)
+    return float(np.log(_LINKED_ODDS) * bool(expert.sources) - _EVIDENCE * cost - _RECORD * record)

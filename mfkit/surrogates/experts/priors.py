@@ -12,7 +12,7 @@ from mfkit.gp.algebra import Product, Scaled
 from mfkit.gp.evidence import Hypothesis
 from mfkit.gp.geometry import Oblique
 from mfkit.gp.kernels import Family, Kernel, Stationary
-from mfkit.surrogates.experts.expert import FACTORS, OUTSIDE, VARIANCE, Views, features
+from mfkit.surrogates.experts.expert import FACTORS, OUTSIDE, VARIANCE, WITH_NOISE, Views, features
 from mfkit.surrogates.experts.reach import extent
 
 Shape = Literal["smooth", "medium", "rough", "kinked", "additive", "oblique"]
@@ -91,11 +91,12 @@ def alone(level: Level, shape: Shape) -> Belief | None:
     )
 
 
-def linked(level: Level, cheap: Sequence[Level], views: Views, link: Link) -> Belief:
+def linked(level: Level, cheap: Sequence[Level], views: Views, link: Link, paired: bool = False) -> Belief:
     """`level` as a function of the inputs and of the emulators of `cheap`, whose `views` are taken at its runs.
 
     A correction starts from the first cheap source as it is, and shrinks every change to it toward none; so it falls
     back on that source far from the runs. The other links assume nothing of a source's sign, scale or offset.
+    If `paired`, the views hold the source's own values, so that its noise is part of what the target follows.
     """
     names, correcting = tuple(each.name for each in cheap), link.endswith("correction")
     x, d = features(level.u, views, names), level.u.shape[1]
@@ -111,7 +112,13 @@ def linked(level: Level, cheap: Sequence[Level], views: Views, link: Link) -> Be
         terms = [_CONSTANT, Scaled(factor, 1, 1.5), _slopes(level, 0.1 if link == "scaling" else 0.02)]
     for name, mean, unit in zip(names, means, units, strict=True):
         factors = tuple(range(mean + FACTORS, mean + views[name].shape[1]))
-        terms.append(Scaled(Carried(factors, 0.0, float(unit), variance=mean + VARIANCE), 1 / len(cheap), 1))
+        terms.append(
+            Scaled(
+                Carried(factors, 0.0, float(unit), variance=mean + (WITH_NOISE if paired else VARIANCE)),
+                1 / len(cheap),
+                1,
+            )
+        )
 
     columns, low, span = extent(level)
     # Where a source has no data the target is a function of its own, and must not inflate the discrepancy elsewhere.
@@ -128,4 +135,4 @@ def linked(level: Level, cheap: Sequence[Level], views: Views, link: Link) -> Be
 
     around = None if correcting else float(level.y.mean())
     y = level.y[:, 0] - (x[:, d] if around is None else around)
-    return Belief(link, names, around, Hypothesis(Terms(tuple(terms)), x, y, scale))
+    return Belief("paired " * paired + link, names, around, Hypothesis(Terms(tuple(terms)), x, y, scale))
