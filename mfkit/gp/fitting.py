@@ -149,7 +149,8 @@ def _telling_columns(y: np.ndarray, trend: np.ndarray, pooled: bool) -> np.ndarr
     rest = rest[:, np.abs(rest).max(0) > 1e-13 * np.abs(y).max(0)]
     if pooled and rest.shape[1] > 1:
         left, singular, _ = np.linalg.svd(rest, full_matrices=False)
-        return (left * singular)[:, : 2 * _TUNED_COLUMNS]
+        signs = np.sign(left[np.abs(left).argmax(0), np.arange(len(singular))])  # the search must not see LAPACK's choice
+        return (left * singular * signs)[:, : 2 * _TUNED_COLUMNS]
     return rest[:, :: max(-(-rest.shape[1] // _TUNED_COLUMNS), 1)]
 
 

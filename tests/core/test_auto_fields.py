@@ -1,0 +1,73 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from core.samples import NODES, QUERIES, QUICK, fields, rms, waves
+
+import mfkit
+from mfkit.gp.geometry import learn_geometry
+
+TRUTH = waves(QUERIES)
+
+
+def error(sources, method="auto", **given):
+    return rms(mfkit.fit(sources, method, QUICK).predict(QUERIES, **given), TRUTH)
+
+
+def test_a_product_of_inputs_is_found_as_a_ridge_of_their_logarithms():
+    x = np.random.default_rng(0).random((80, 3))
+    y = np.sin(2 * np.log((1 + 9 * x[:, :1]) / (1 + 4 * x[:, 1:2])))
+    geometry, _ = learn_geometry((0, 1, 2), x, y, "none", None, 1)
+    np.testing.assert_allclose(geometry.bends[:2], np.log([10, 5]), atol=0.02)
+    np.testing.assert_allclose(
+        geometry.ridges[:, 0] / geometry.ridges[0, 0], [1, -np.log(5) / np.log(10), 0], atol=0.02
+    )
+
+
+def test_it_beats_co_kriging_and_a_fresh_cheap_run_helps_further():
+    sources = fields()
+    emulated = error(sources)
+    assert emulated < 0.5 * error(sources, "F-MFPCA-AR1")
+    assert error(sources, runs={"lf": waves(QUERIES, cheap=True)}) < 0.5 * emulated
+
+
+@pytest.mark.parametrize("fault", ["noise", "shuffled", "flipped", "half", "constant", "one run"])
+def test_a_bad_cheap_source_does_no_harm(fault):
+    (hf, lf), rng = fields(12, 40), np.random.default_rng(0)
+    half = lf.inputs[:, 0] < 0.5
+    changes = {
+        "noise": {"outputs": rng.normal(size=lf.outputs.shape)},
+        "shuffled": {"outputs": rng.permutation(lf.outputs)},
+        "flipped": {"outputs": -lf.outputs},
+        "half": {"inputs": lf.inputs[half], "outputs": lf.outputs[half]},
+        "constant": {"outputs": 0 * lf.outputs},
+        "one run": {"inputs": lf.inputs[:1], "outputs": lf.outputs[:1]},
+    }
+    assert error([hf, replace(lf, **changes[fault])]) < 1.1 * error([hf])
+
+
+def test_three_levels_on_unrelated_meshes_without_shared_runs():
+    rng, sources = np.random.default_rng(2), []
+    for name, fidelity, count, size in (("hf", 3, 8, 200), ("mf", 2, 15, 70), ("lf", 1, 60, 20)):
+        u = rng.random((count, 2))
+        sources.append(mfkit.Source(u, waves(u, name != "hf", np.linspace(0, 1, size)), name=name, fidelity=fidelity))
+    assert error(sources) < 0.5 * error(sources[:1])
+
+
+def test_intervals_cover_and_widen_away_from_the_data():
+    model = mfkit.fit(fields(15, 50), overrides=QUICK)
+    low, high = model.interval(QUERIES)
+    assert ((low <= TRUTH) & (high >= TRUTH)).mean() > 0.75
+    assert np.mean(high - low) < 12 * np.abs(model.predict(QUERIES) - TRUTH).mean()
+    widths = [model.predict([[place, place]], True)[1].mean() for place in (0.5, 1.3, 2)]
+    assert widths[0] < widths[1] / 3 < widths[2] / 3
+
+
+def test_a_few_taps_correct_a_whole_field():
+    (hf, lf), taps = fields(10, 40), slice(4, None, 24)
+    measured = replace(hf, outputs=hf.outputs[:, taps], nodes=NODES[taps])
+    model = mfkit.fit([measured, lf], overrides=QUICK, output_mesh="lf")
+    mean, std = model.predict(QUERIES, True)
+    assert rms(mean, TRUTH) < 0.2 * rms(waves(QUERIES, cheap=True), TRUTH)
+    assert (np.abs(mean - TRUTH) < 3 * std).mean() > 0.85
+    np.testing.assert_allclose(model.predict(hf.inputs)[:, taps], measured.outputs, atol=0.01)

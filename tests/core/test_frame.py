@@ -1,0 +1,40 @@
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial.distance import pdist
+
+from mfkit.data.estimate import Estimate, Spread
+from mfkit.data.frame import Snapshots, build_frame
+from mfkit.data.mesh import Mesh
+
+
+@settings(max_examples=25, derandomize=True, deadline=None)
+@given(st.integers(0, 99), st.sampled_from([5, 90, 700]), st.booleans(), st.sampled_from([1e-6, 1.0, 1e6]))
+def test_a_frame_keeps_snapshots_and_weighted_distances(seed, size, weighted, other_units):
+    rng = np.random.default_rng(seed)
+    weights = rng.uniform(0.1, 2, size) if weighted else None
+    sets = [rng.normal(size=(4, size)) + 50, other_units * rng.normal(size=(9, size))]
+    frame, coordinates = build_frame(
+        Mesh(size, weights=weights), [Snapshots(each, np.arange(len(each))) for each in sets]
+    )
+    for values, small in zip(sets, coordinates, strict=True):
+        np.testing.assert_allclose(frame.expand(small), values, atol=1e-6 * values.std() + 1e-11)
+        np.testing.assert_allclose(pdist(small), pdist(values, w=weights), rtol=1e-6)
+    np.testing.assert_allclose(frame.reduce(sets[0]), coordinates[0], atol=1e-7)
+
+
+def test_variances_and_draws_of_every_kind_of_spread_agree():
+    rng = np.random.default_rng(0)
+    mesh = Mesh(80, weights=rng.uniform(0.5, 2, 80))
+    frame, [small] = build_frame(mesh, [Snapshots(rng.normal(size=(5, 80)), np.arange(5))])
+    rank = small.shape[1]
+    for spread in (
+        Spread(rng.random((3, rank))),
+        Spread(rng.random((3, 1)), rng.normal(size=(20, rank))),
+        Spread(rng.random((3, 20)), rng.normal(size=(20, rank))),
+        Spread(rng.random((3, 2)), rng.normal(size=(3, 2, rank))),
+    ):
+        estimate = Estimate(small[:3], (spread,))
+        np.testing.assert_allclose(
+            frame.directions(estimate.draw(rng, 8000)).var(0), estimate.variance(frame), rtol=0.1
+        )
