@@ -96,6 +96,7 @@ class Committee(Predictor):
         emulators = {
             each.name: {
                 "kind": each.expert.label,
+                "runs_used": len(each.expert.posterior.x),
                 "uses": [each.name, *each.expert.sources],
                 "noise_std": each.expert.noise**0.5,
                 "pattern": "none found" if self.doubts[each.name] else "found",

@@ -28,17 +28,22 @@ class Experts(Surrogate):
 
     shapes: the kinds of function that a source alone may be. A cheap source is emulated by the most likely.
     links: the ways in which the target may depend on a cheap source.
+    most_runs: a cheap source with more runs is thinned to this many, keeping those that the target shares.
     """
 
     option = "experts"
     shapes: tuple[Shape, ...] = get_args(Shape)
     links: tuple[Link, ...] = get_args(Link)
+    most_runs: int = 5000
 
     def __post_init__(self) -> None:
         if not {"smooth", "medium", "rough"} & set(self.shapes):
             raise MfkitError(
                 "The shapes of surrogate=experts must include smooth, medium or rough, which fit any data."
             )
+
+        if self.most_runs < 2:
+            raise MfkitError(f"most_runs of surrogate=experts must be at least 2, not {self.most_runs}.")
 
     def fit(self, levels: Sequence[Level]) -> Committee | Committees:
         columns = [
@@ -48,7 +53,8 @@ class Experts(Surrogate):
         return columns[0] if len(columns) == 1 else Committees(tuple(columns))
 
     def _committee(self, levels: Sequence[Level]) -> Committee:
-        target, cheap = levels[0], levels[1:] if self.links else []
+        target = levels[0]
+        cheap = [_thinned(level, target, self.most_runs) for level in levels[1:] if self.links]
         emulators, doubts = self._emulators(target, cheap)
         views = _views(emulators, target.u)
         own = fitted_once(self, target, self._alone)
@@ -90,6 +96,14 @@ def _fitted(level: Level, beliefs: Iterable[Belief | None]) -> tuple[Expert, ...
     held = [belief for belief in beliefs if belief is not None]
     posteriors = weigh([belief.hypothesis for belief in held], level.noise, level.exact)
     return tuple(Expert(held[i].label, held[i].sources, held[i].level, gp) for i, gp in posteriors.items())
+
+
+def _thinned(level: Level, target: Level, count: int) -> Level:
+    if len(level) <= count:
+        return level
+    priority, shared = np.random.default_rng(0).random(len(level)), level.find(target.u)
+    priority[shared[shared >= 0]] -= 1
+    return level.rows(np.sort(np.argsort(priority)[:count]))
 
 
 def _most_likely(experts: Iterable[Expert]) -> Expert:
