@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from mfkit.data.records import SourceFacts, mesh_of, named_outputs
 from mfkit.data.source import Source
 from mfkit.errors import MfkitError, MfkitWarning
 from mfkit.validation import HeldOut
+
+if TYPE_CHECKING:
+    from mfkit.studies.fitted import Names
 
 MLFLOW_SCHEMES = ("runs:/", "models:/")
 _BLOCK = 8192  # queries at a time, which bounds memory
@@ -124,6 +127,33 @@ class Model:
             for name, quantity in self.quantities.items()
             if name in truth
         }
+
+    def sensitivity(
+        self, only: "Names" = None, bounds: Any = None, samples: int = 16384, level: float = 0.95, seed: int = 0
+    ) -> dict[str, Any]:
+        """Sobol indices by quantity and input: `first_order` and `total`, each with `_bounds` at confidence `level`.
+
+        Inputs are uniform over the design space, or over `bounds`. A field's nodes count by their variance.
+        """
+        from mfkit.studies.sensitivity import sensitivity
+
+        return sensitivity(self, only, bounds, samples, level, seed)
+
+    def export(
+        self,
+        path: str | Path,
+        grid: Mapping[str, Any],
+        only: "Names" = None,
+        properties: Mapping[str, str] | None = None,
+    ) -> dict[str, Any]:
+        """Write mean, standard deviation and support on a grid, as a table or, to an .xml, as JSBSim tables.
+
+        `grid` maps each input to its values, or to text such as "0.2:0.9:15". `properties` are JSBSim's names for
+        inputs and quantities. The result's `interpolation` is the error that linear interpolation adds.
+        """
+        from mfkit.studies.export import export
+
+        return export(self, Path(path), grid, only, properties or {})
 
     def save(self, path: str | Path) -> Path:
         """Write the model as one zarr zip, which needs neither the data nor the config to load."""

@@ -14,6 +14,8 @@ COMMANDS = {
     "fit": "fit a recipe, save a bundle and log the run; -m sweeps",
     "predict": "predict at new inputs",
     "evaluate": "errors and interval coverage on other runs",
+    "sensitivity": "which inputs matter: Sobol indices",
+    "export": "write the model on a grid, as a table or for JSBSim",
     "ui": "browse the logged runs in MLflow",
 }
 

@@ -1,0 +1,34 @@
+"""NAME=VALUE arguments, and the choice of a file to write."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from mfkit.errors import MfkitError
+
+
+def by_name(items: Iterable[str], example: str) -> dict[str, str]:
+    """The values of NAME=VALUE `items`. `example` shows the option as it should be typed."""
+    values = {}
+    for item in items:
+        name, _, value = (part.strip() for part in item.rpartition("="))
+        if not name or not value:
+            raise MfkitError(f"Cannot read '{item}'. Give a name and a value with no space between, as in {example}.")
+        if name in values:
+            raise MfkitError(f"{example.split()[0]} gives '{name}' twice. Keep one.")
+        values[name] = value
+    return values
+
+
+def numbers_by_name(items: Iterable[str], example: str) -> dict[str, list[float]]:
+    """As `by_name`, for values that are numbers with colons between them."""
+    try:
+        return {name: list(map(float, text.split(":"))) for name, text in by_name(items, example).items()}
+    except ValueError as error:
+        raise MfkitError(f"{example.split()[0]} takes numbers, as in {example}: {error}.") from None
+
+
+def check_unread(out: Path | None, read: Iterable[Path | None]) -> None:
+    """Refuse to write over a file that the command reads."""
+    if out is not None and os.path.exists(out) and any(p and os.path.exists(p) and out.samefile(p) for p in read):
+        raise MfkitError(f"--out would overwrite {out}, which holds data of this study. Choose another name.")

@@ -1,0 +1,48 @@
+"""`mfkit export`: a bundle on a grid, as a table or as JSBSim's XML."""
+
+import json
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from mfkit.cli.arguments import by_name, check_unread
+from mfkit.cli.text import table
+from mfkit.model import load
+from mfkit.studies.export import SUFFIXES
+
+
+def run(argv: list[str]) -> None:
+    parser = ArgumentParser("mfkit export", description="Write the model on a grid, with its error bar and support.")
+    several: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+    parser.add_argument("bundle", help="a .zarr.zip that `mfkit fit` saved")
+    parser.add_argument(
+        "--grid", metavar="NAME=VALUES", help="per input, LOW:HIGH:COUNT, a list with commas, or one value", **several
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help=f"{', '.join(SUFFIXES)} (JSBSim)")
+    parser.add_argument("--only", metavar="NAME", help="write these quantities alone", **several)
+    parser.add_argument(
+        "--property", metavar="NAME=PROPERTY", help="the JSBSim property of an input or quantity", **several
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    args = parser.parse_args(argv)
+
+    grid = by_name(args.grid, "--grid mach=0.2:0.9:15")
+    properties = by_name(args.property, "--property alpha=aero/alpha-deg")
+    check_unread(args.out, [Path(args.bundle)])
+    model = load(args.bundle)
+    facts = model.export(args.out, grid, args.only, properties)
+    print(json.dumps(facts, indent=2) if args.json else _text(args.out, facts, model.summary))
+
+
+def _text(out: Path, facts: dict[str, Any], summary: dict[str, Any]) -> str:
+    blocks = [f"Wrote {out}: {facts['points']:,} grid points."]
+    rows: list[list[Any]] = [["quantity", "unit", "RMS", "worst", "mostly along", "the model's own RMS"]]
+    for name, added in facts["interpolation"].items():
+        if added:
+            own, coarsest = summary["quantities"][name], max(added["by_input"], key=added["by_input"].get)
+            rows.append([name, own["unit"], added["rms"], added["worst"], coarsest, own["cv_rms"]])
+    if len(rows) > 1:
+        blocks.append(f"Error that linear interpolation on this grid adds:\n{table(rows)}")
+    if facts["properties"]:
+        blocks.append(table([["name", "JSBSim property"], *facts["properties"].items()]))
+    return "\n\n".join(blocks)

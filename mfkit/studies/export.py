@@ -1,0 +1,60 @@
+"""Writing a model as a database on a grid."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mfkit.data.mesh import Mesh
+from mfkit.errors import MfkitError, MfkitWarning, unknown
+from mfkit.io import jsbsim
+from mfkit.io.results import Predictions, Result, as_table
+from mfkit.io.write import write_table
+from mfkit.studies.fitted import Fitted, Names, chosen, units
+from mfkit.studies.grid import make_grid
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".xml")
+
+
+def export(
+    model: Fitted, path: Path, axes: Mapping[str, Any], only: Names, properties: Mapping[str, str]
+) -> dict[str, Any]:
+    """See `Model.export`."""
+    if path.suffix.lower() not in SUFFIXES:
+        raise unknown("format to export:", path.suffix or path.name, SUFFIXES)
+    quantities, unit_of, simulator = chosen(model, only), units(model), path.suffix.lower() == ".xml"
+    sizes = {name: quantity.frame.mesh.size for name, quantity in quantities.items()}
+    grid = make_grid(model.space, axes, len(sizes) * max(sizes.values()))
+    if properties and not simulator:
+        raise MfkitError("Properties belong to JSBSim tables. Export to an .xml file, or leave them out.")
+    layout = jsbsim.lay_out(path.stem, grid.axes, sizes, unit_of, properties) if simulator else None
+
+    points = grid.points()
+    support = model.support(points)
+    results = {name: Result(*grid.values(quantity), _mesh(model, name)) for name, quantity in quantities.items()}
+    added = {name: grid.interpolation_error(quantities[name], result.mean) for name, result in results.items()}
+    predictions = Predictions(points, results, support)
+    if layout:
+        jsbsim.write(path, layout, predictions, [source.name for source in model.sources])
+    else:
+        unit_of = {f"{name}_std": unit_of[name] for name in results if name in unit_of} | unit_of
+        columns = as_table(predictions).items()
+        write_table(path, {f"{name} [{unit_of[name]}]" if name in unit_of else name: cells for name, cells in columns})
+    if outside := support.tolist().count(None):
+        message = f"No source covers {outside:,} of the {len(support):,} grid points, so the model extrapolates there."
+        warnings.warn(message, MfkitWarning, 3)
+    return {
+        "points": len(support),
+        "unsupported": outside,
+        "interpolation": added,
+        "properties": layout.properties if layout else {},
+    }
+
+
+def _mesh(model: Fitted, name: str) -> Mesh:
+    """The quantity's mesh, with the zone labels that its files had."""
+    mesh, labels = model.quantities[name].frame.mesh, model.reading.get("zones", {}).get(name)
+    return mesh if mesh.zones is None or not labels else replace(mesh, zones=np.array(labels)[mesh.zones])
