@@ -24,7 +24,8 @@ class Boxes(Decomposition):
     ranges: `declared` takes a source's `bounds` where it has them, `inferred` always the extent of its runs.
     tolerance: edges this close, as a share of the design space, are one edge. By default 0.05, or none if all edges
         are declared.
-    fewest_runs: a region with fewer runs borrows the nearest ones. By default inputs + cheaper sources + 3.
+    fewest_runs: a region with fewer runs borrows the nearest ones. By default inputs + cheaper sources + 3, as
+        far as those sources cover them.
     power: how strongly the blend favours higher fidelity.
     length: the width of the blend, as a share of the design space.
     void_points: how many points the extrapolating RBF passes through; 0 lets the local models extrapolate.
@@ -75,9 +76,8 @@ class Boxes(Decomposition):
         return snap(np.array([level.box for level in levels]), default if self.tolerance is None else self.tolerance)
 
     def _local(self, region: Region, levels: Sequence[Level], cells: Cells, boxes: np.ndarray) -> Local:
-        target, box = _in_trusted_frame(levels[region.target], levels[0]), boxes[region.target]
-        fewest = self.fewest_runs or target.u.shape[1] + len(region.auxiliaries) + 3
-        rows = training_rows(region, cells, target.u, box, fewest)
+        target = _in_trusted_frame(levels[region.target], levels[0])
+        rows = training_rows(region, cells, target.u, boxes, self.fewest_runs)
         try:
             model = self.pipeline.fit([target.rows(rows), *(levels[index] for index in region.auxiliaries)])
         except MfkitError as error:

@@ -6,7 +6,9 @@ from functools import reduce
 
 import numpy as np
 
-from mfkit.decomposition.cells import Cells, lesser
+from mfkit.decomposition.cells import Cells, beyond, lesser
+
+_TOUCHING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,18 @@ def find_regions(cells: Cells, fidelities: Sequence[float]) -> list[Region]:
     return [Region(*key, tuple(sets)) for key, sets in sorted(found.items())]
 
 
-def training_rows(region: Region, cells: Cells, u: np.ndarray, box: np.ndarray, fewest: int) -> np.ndarray:
+def training_rows(region: Region, cells: Cells, u: np.ndarray, boxes: np.ndarray, fewest: int | None) -> np.ndarray:
     """The target's runs `u` (n, d) inside `region`, topped up to `fewest` with the nearest others.
 
-    A run that snapping left outside the target's `box` counts at its nearest point in it.
+    By default that is d + auxiliaries + 3, but a run where an auxiliary would have to extrapolate is borrowed only
+    while there are too few to fit anything. A run that snapping left outside its box counts at the nearest point in it.
     """
-    distance = region.squared_distance(cells.squared_distances(np.clip(u, box[:, 0], box[:, 1])))
-    return np.sort(np.argsort(distance, kind="stable")[: max(int((distance < 1e-18).sum()), fewest)])
+    u, helpers = np.clip(u, *boxes[region.target].T), boxes[list(region.auxiliaries), None]
+    distance = region.squared_distance(cells.squared_distances(u))
+    uncovered = (beyond(u, helpers[..., 0], helpers[..., 1]) > _TOUCHING).any((0, 2))
+    if fewest is None:
+        fewest = np.clip((~uncovered).sum(), len(helpers) + 3, u.shape[1] + len(helpers) + 3)
+    return np.sort(np.lexsort([distance, uncovered])[: max(int((distance < _TOUCHING**2).sum()), fewest)])
 
 
 def blend_weights(squared: np.ndarray, fidelities: np.ndarray, power: float, length: float) -> np.ndarray:

@@ -1,0 +1,142 @@
+import numpy as np
+import pytest
+
+import mfkit
+from mfkit.data.level import Level
+from mfkit.gp.likelihood import Likelihood
+from mfkit.studies import tables
+from mfkit.surrogates.experts.expert import FACTORS
+from mfkit.surrogates.experts.option import Experts
+from mfkit.surrogates.experts.priors import alone, linked
+
+RNG = np.random.default_rng(1)
+U_HF, U_LF, QUERY = RNG.random((10, 2)), RNG.random((50, 2)), RNG.random((200, 2))
+
+
+def truth(u):
+    return np.sin(6 * u[:, 0]) * np.cos(4 * u[:, 1]) + u[:, 1]
+
+
+def cheap(u):
+    return 0.8 * truth(u) - 0.3 * u[:, 0]
+
+
+def fit(*others, u=U_HF, y=None, overrides=()):
+    sources = [mfkit.Source(u, truth(u) if y is None else y, name="hf", fidelity=9)]
+    sources += [mfkit.Source(*other, name=f"lf{i}", fidelity=1 / (1 + i)) for i, other in enumerate(others)]
+    return mfkit.fit(sources, overrides=["validation=none", *overrides])
+
+
+def error(model, **options):
+    return np.sqrt(np.mean((model.predict(QUERY, **options)[:, 0] - truth(QUERY)) ** 2))
+
+
+@pytest.fixture(scope="module")
+def single():
+    return fit()
+
+
+@pytest.fixture(scope="module")
+def fused():
+    return fit((U_LF, cheap(U_LF)))
+
+
+def test_cheap_runs_help_and_the_band_holds(single, fused):
+    low, high = fused.interval(QUERY)
+    assert error(fused) < 0.1 * error(single)
+    assert ((low[:, 0] < truth(QUERY)) & (truth(QUERY) < high[:, 0])).mean() > 0.8
+
+
+def test_the_band_widens_away_from_the_data(fused):
+    std = fused.predict(U_HF[0] + [[0, 0], [0.02, 0], [1.5, 0], [4, 0]], return_std=True)[1][:, 0]
+    assert (np.diff(std) > 0).all()
+
+
+HALF = U_LF[U_LF[:, 0] < 0.5]
+
+
+@pytest.mark.parametrize(
+    ("u", "y", "bound"),
+    [
+        pytest.param(U_LF, RNG.normal(size=50), 1.1, id="noise"),
+        pytest.param(U_LF, RNG.permutation(cheap(U_LF)), 1.1, id="shuffled"),
+        pytest.param(U_LF, np.full(50, 3.0), 1.1, id="constant"),
+        pytest.param(U_LF[:1], cheap(U_LF[:1]), 1.1, id="one run"),
+        pytest.param(HALF, cheap(HALF), 1.0, id="half"),
+        pytest.param(U_LF, -cheap(U_LF), 0.1, id="flipped"),
+        pytest.param(U_LF, 1e4 * cheap(U_LF) + 1e6, 0.1, id="other units"),
+    ],
+)
+def test_never_worse_for_having_cheap_data(single, u, y, bound):
+    assert error(fit((u, y))) < bound * error(single)
+
+
+@pytest.mark.parametrize("factor", [1e-6, 1e6])
+def test_results_scale_with_the_outputs(fused, factor):
+    scaled = fit((U_LF, factor * cheap(U_LF)), y=factor * truth(U_HF))
+    for ours, base in zip(scaled.predict(QUERY, True), fused.predict(QUERY, True), strict=True):
+        assert ours / factor == pytest.approx(base, abs=2e-3)
+
+
+def test_a_nonlinear_link_is_found():
+    x_hf, x_lf, x = np.linspace(0.01, 0.99, 14), np.linspace(0, 1, 50), np.linspace(0, 1, 200)
+    model = fit((x_lf, np.sin(25 * x_lf)), u=x_hf, y=(x_hf - 1.4) * np.sin(25 * x_hf) ** 2)
+    assert np.std(model.predict(x)[:, 0] - (x - 1.4) * np.sin(25 * x) ** 2) < 0.05
+
+
+def test_beyond_the_expensive_runs_the_source_that_has_data_is_followed():
+    problem = tables.PROBLEMS["forrester"]
+    assert mfkit.fit(problem.sources(), overrides=["validation=none"]).evaluate(problem.test())["y"]["e_norm"] < 0.4
+
+
+def test_a_sparse_middle_source_builds_on_the_one_below():
+    middle = U_LF[:12]
+    model = fit((middle, truth(middle) + 0.1), (U_LF, cheap(U_LF)), u=U_HF[:3])
+    assert model.summary["quantities"]["outputs"]["model"]["emulators"]["lf0"]["uses"] == ["lf0", "lf1"]
+    assert error(model) < 0.05
+
+
+def test_fresh_runs_stand_in_for_a_poor_emulator():
+    model = fit((U_HF, cheap(U_HF)))
+    assert error(model, runs={"lf0": cheap(QUERY)}) < 0.1 * error(model)
+
+
+def test_a_large_cheap_source_is_thinned_and_says_so():
+    u = np.random.default_rng(0).random((100_000, 2))
+    model = fit((u, cheap(u)), overrides=["fusion.scalars.surrogate.most_runs=130"])
+    assert model.summary["quantities"]["outputs"]["model"]["emulators"]["lf0"]["runs_used"] == 130
+    assert error(model) < 0.02
+
+
+def test_jacobian_and_bundle(fused, tmp_path):
+    u = np.vstack([QUERY[:5], [[1.1, 0.5]]])
+    steps = [(fused.predict(u + step) - fused.predict(u - step)) / 2e-3 for step in 1e-3 * np.eye(2)]
+    assert fused.jacobian(u) == pytest.approx(np.stack(steps, 2), abs=0.01)
+    assert np.array_equal(mfkit.load(fused.save(tmp_path / "m.zarr.zip")).predict(u, True), fused.predict(u, True))
+
+
+LEVELS = [Level("hf", 9, U_HF, truth(U_HF)[:, None]), Level("lf", 1, HALF[:12], cheap(HALF[:12])[:, None])]
+
+
+def test_an_emulators_factors_give_its_posterior_covariance():
+    [emulator] = Experts().fit(LEVELS).emulators
+    gp = emulator.expert.posterior
+    at_query, at_runs = (emulator.view(u, {})[:, FACTORS:] for u in (QUERY, U_HF))
+    expected = gp.covariance(QUERY, U_HF, QUERY[:, :0], U_HF[:, :0]) * gp.variance
+    assert at_query @ at_runs.T == pytest.approx(expected, abs=1e-7)
+
+
+def test_likelihood_gradients_of_the_experts_kernels():
+    views = {"lf": Experts().fit(LEVELS).emulators[0].view(U_HF, {})}
+    dense = Level("lf", 1, U_LF, cheap(U_LF)[:, None])
+    for belief in (
+        alone(dense, "oblique"),
+        alone(dense, "additive"),
+        linked(LEVELS[0], LEVELS[1:], views, "correction"),
+    ):
+        h = belief.hypothesis
+        likelihood = Likelihood(h.kernel, h.x, h.y[:, None], h.x[:, :0], np.full(len(h.x), 1e-3))
+        theta = likelihood.priors[:, 0] + 0.2
+        steps = 1e-5 * np.eye(len(theta))
+        numeric = [(likelihood(theta + step)[0] - likelihood(theta - step)[0]) / 2e-5 for step in steps]
+        assert likelihood(theta)[1]()[0] == pytest.approx(numeric, abs=1e-4)
