@@ -1,6 +1,7 @@
 """Files of named arrays: npz, MATLAB, HDF5 and zarr."""
 
 import math
+import warnings
 import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mfkit.errors import MfkitError, unknown
+from mfkit.errors import MfkitError, MfkitWarning, unknown
 from mfkit.io.guards import ARRAY_LIMIT, check_size, opening, require
 from mfkit.io.reading import Reading
 from mfkit.io.table import Table, matching, numbered
@@ -88,6 +89,10 @@ def load_zarr(path: Path) -> Arrays:
             members = zarr.open_group(store, mode="r").members(max_depth=None)
             found = {name: item for name, item in members if isinstance(item, zarr.Array)}
             check_size(sum(math.prod(item.shape) * item.dtype.itemsize for item in found.values()), ARRAY_LIMIT, path)
+            for name, item in found.items():
+                if lost := item.nchunks - item.nchunks_initialized:
+                    message = f"{lost} of the {item.nchunks} chunks of '{name}' in {path} are not stored, so they read as "
+                    warnings.warn(f"{message}{item.fill_value}. If that is wrong, copy it again.", MfkitWarning, 1)
             return {name: np.asarray(item[...]) for name, item in found.items()}
 
 

@@ -9,7 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from mfkit.errors import MfkitError
-from mfkit.io.header import HEAD, Row, column_names, find_header, tabulate
+from mfkit.io.guards import CELLWISE_LIMIT, check_size
+from mfkit.io.header import HEAD, Row, tabulate
 from mfkit.io.numerals import is_missing, is_number
 from mfkit.io.reading import Reading
 from mfkit.io.table import Table, matching
@@ -23,11 +24,8 @@ _NAMED = {"tab": "\t", "space": " "}
 
 
 def read_delimited(origin: str, text: str, reading: Reading) -> Table:
-    head = _head(text)
-    delimiter = _NAMED.get(reading.delimiter or "", reading.delimiter) or _delimiter(head)
-    if delimiter != " " and len(head) < len(text) and (table := _read_clean(origin, text, head, delimiter, reading)):
-        return table
-    return tabulate(origin, _rows(origin, text, delimiter), reading)
+    check_size(len(text), CELLWISE_LIMIT, f"{origin}, which has lines that are no plain rows of data,")
+    return tabulate(origin, _rows(origin, text, _delimiter(_head(text), reading)), reading)
 
 
 def _head(text: str) -> str:
@@ -40,8 +38,10 @@ def _head(text: str) -> str:
     return text[:end]
 
 
-def _delimiter(head: str) -> str:
+def _delimiter(head: str, reading: Reading) -> str:
     """Decided on the last lines with digits, since titles follow no rule. A space stands for any run of blanks."""
+    if reading.delimiter:
+        return _NAMED.get(reading.delimiter, reading.delimiter)
     lines = [_QUOTED.sub("0", line) for line in head.split("\n")]
     sample = [line for line in lines if re.search(r"\d", line) and not _COMMENT.match(line)][-20:] or lines[:1]
 
@@ -116,58 +116,44 @@ def _with_spaced_names(rows: list[Row], text: str) -> list[Row]:
     return rows
 
 
-def _read_clean(origin: str, text: str, head: str, delimiter: str, reading: Reading) -> Table | None:
-    """A long file at the speed of Arrow, or None if any line below the first rows needs a closer look."""
+def read_regular(origin: str, data: bytes, head: str, reading: Reading) -> Table | None:
+    """A long file at the speed of Arrow, or None if any line below its `head` needs a closer look."""
     import pyarrow as pa
     import pyarrow.compute as pc
     from pyarrow import csv as arrow_csv
 
+    head = _head(head)
+    delimiter = _delimiter(head, reading)
     try:
-        rows = [row for row in _rows(origin, head, delimiter) if not row.is_blank]
-        first = tabulate(origin, rows, reading)
+        first = tabulate(origin, _rows(origin, head, delimiter), reading)
     except MfkitError:
         return None
-    if first.repeated or any("comments" in note for note in first.notes) or find_header(rows, reading.wanted) is None:
+    names = list(first.columns)
+    labels = {found for name in reading.in_file(reading.categories + reading.files) for found in matching(name, names)}
+    numeric = [name for name in names if name not in labels and any(map(is_number, first.columns[name]))]
+    if first.repeated or not numeric:
         return None
-    names = column_names(list(first.columns))
-    data = text.encode()
+    if delimiter == " ":
+        data = b"\n".join(b" ".join(line.split()) for line in data.splitlines())
     end = len(data)
-    while data[end - 1 : end].isspace() and data[end - 1 : end] != b"\t":
+    while data[end - 1] in b"\r\n ":
         end -= 1
     try:
         cells = arrow_csv.read_csv(
             pa.py_buffer(data)[:end],
             arrow_csv.ReadOptions(column_names=names, skip_rows=int(first.rows[0]) - 1, use_threads=False),
             arrow_csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+            arrow_csv.ConvertOptions(
+                column_types={name: pa.float64() if name in numeric else pa.string() for name in names},
+                null_values=["", "NA", "N/A", "n/a", "#N/A"],
+                decimal_point=first.decimal,
+            ),
         )
     except pa.ArrowInvalid:
         return None
-    labels = {found for name in reading.in_file(reading.categories + reading.files) for found in matching(name, names)}
-    columns = {}
-    for name, column in zip(names, cells.columns, strict=True):
-        numbers = None if name in labels else _as_numbers(column, first.decimal)
-        if numbers is None and pc.any(pc.match_substring(column, '"')).as_py():
-            return None
-        columns[name] = pc.utf8_trim_whitespace(column).to_numpy() if numbers is None else numbers
-    if columns[names[0]].dtype.kind != "f" and (
-        all(column.dtype.kind != "f" for column in columns.values()) or any(map(_COMMENT.match, columns[names[0]]))
-    ):
+    words = {name: pc.utf8_trim_whitespace(cells[name]) for name in names if name not in numeric}
+    marked = (pc.match_substring_regex(column, f'"|^{_COMMENT.pattern}') for column in words.values())
+    if all(cells[name].null_count for name in numeric) or any(pc.any(found).as_py() for found in marked):
         return None
+    columns = {name: words.get(name, cells[name]).to_numpy() for name in names}
     return replace(first, columns=columns, rows=np.arange(len(cells)) + first.rows[0])
-
-
-def _as_numbers(column: object, decimal: str) -> np.ndarray | None:
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    if decimal == ",":
-        if pc.any(pc.match_substring(column, ".")).as_py():
-            return None
-        column = pc.replace_substring(column, ",", ".")
-    for prepare in (lambda cells: cells, pc.utf8_trim_whitespace):
-        try:
-            return pc.cast(prepare(column), pa.float64()).to_numpy()
-        except pa.ArrowInvalid:
-            continue
-    return None

@@ -1,12 +1,13 @@
 """Which reader a file goes to: binary formats by suffix, text by what it holds."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from mfkit.errors import MfkitError
 from mfkit.io import arrays, meshes, plots, records
-from mfkit.io.delimited import read_delimited
-from mfkit.io.guards import opening, read_text
+from mfkit.io.delimited import read_delimited, read_regular
+from mfkit.io.guards import decoded, read_bytes
 from mfkit.io.reading import Reading
 from mfkit.io.table import Table
 
@@ -20,6 +21,7 @@ _ARRAY_LOADERS = {
     ".zip": arrays.load_zarr,
 }
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_HEAD_BYTES = 200_000
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
 
 
@@ -34,19 +36,24 @@ def read_table(path: Path, reading: Reading) -> Table:
         return records.read_parquet(path)
     if suffix in meshes.VTK_SUFFIXES + meshes.MESHIO_SUFFIXES or meshes.is_foam_case(path):
         return meshes.read_mesh(path, reading)
-    if suffix == ".szplt" or (suffix == ".plt" and _starts_with(path, b"#!TDV")):
+    return _read_text_table(path, reading)
+
+
+def _read_text_table(path: Path, reading: Reading) -> Table:
+    raw = read_bytes(path)
+    if raw.startswith(b"#!TDV") or path.suffix.lower() == ".szplt":
         raise MfkitError(f"{path} is binary Tecplot, which is not read. Export it as Tecplot ASCII or VTK.")
-    text = read_text(path)
-    head = text[:20_000]
-    if _JSON.match(head):
-        return records.read_json(path, text)
+    if len(raw) > _HEAD_BYTES and b"\0" not in raw[:_HEAD_BYTES]:
+        head = decoded(path, raw[: raw.rfind(b"\n", 0, _HEAD_BYTES) + 1])
+        if _text_reader(head) is read_delimited and (table := read_regular(str(path), raw, head, reading)):
+            return table
+    text = decoded(path, raw)
+    return _text_reader(text[:_HEAD_BYTES])(str(path), text, reading)
+
+
+def _text_reader(head: str) -> Callable[[str, str, Reading], Table]:
+    if _JSON.match(records.REMARK.sub("", head)):
+        return records.read_json
     if plots.TECPLOT.search(head):
-        return plots.read_tecplot(str(path), text, reading)
-    if plots.FLUENT.search(head):
-        return plots.read_fluent(str(path), text, reading)
-    return read_delimited(str(path), text, reading)
-
-
-def _starts_with(path: Path, mark: bytes) -> bool:
-    with opening(path, "Tecplot"), path.open("rb") as file:
-        return file.read(len(mark)) == mark
+        return plots.read_tecplot
+    return plots.read_fluent if plots.FLUENT.search(head) else read_delimited

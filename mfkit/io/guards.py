@@ -1,6 +1,7 @@
 """What every reader checks: that the file is there and not too large, and that its library is installed."""
 
 import importlib
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ from mfkit.errors import MfkitError
 
 GIB = 2**30
 TEXT_LIMIT = 1 * GIB
+CELLWISE_LIMIT = GIB // 4
+"""Of a table that is read cell by cell, which takes some twenty times its size."""
 ARRAY_LIMIT = 16 * GIB
 LIMIT_FACTOR = "MFKIT_LIMIT_FACTOR"
 
@@ -55,15 +58,22 @@ def opening(path: Path, kind: str) -> Iterator[None]:
 
 
 def read_text(path: Path) -> str:
-    """The text of a file, with every line end as a line feed."""
-    import chardet
+    return decoded(path, read_bytes(path))
 
+
+def read_bytes(path: Path) -> bytes:
     with opening(path, "text"):
         check_size(path.stat().st_size, TEXT_LIMIT, path)
-        raw = path.read_bytes()
-        codecs = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
-        encoding = chardet.detect(raw, include_encodings=codecs, max_bytes=len(raw) + 1)["encoding"]
-        if encoding is None:
-            raise MfkitError(f"{path} is not a text file, and its suffix names no other format. Save it as UTF-8 CSV.")
-        text = raw.decode(encoding)
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+        return path.read_bytes()
+
+
+def decoded(path: Path, raw: bytes) -> str:
+    """The text in bytes of the file `path`, with every line end as a line feed."""
+    import chardet
+
+    codecs = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+    encoding = chardet.detect(raw, include_encodings=codecs, max_bytes=len(raw) + 1)["encoding"]
+    if encoding is None:
+        raise MfkitError(f"{path} is not a text file, and its suffix names no other format. Save it as UTF-8 CSV.")
+    with opening(path, "text"):
+        return io.TextIOWrapper(io.BytesIO(raw), encoding).read()

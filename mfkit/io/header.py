@@ -46,7 +46,10 @@ def find_header(rows: Sequence[Row], wanted: Sequence[str]) -> int | None:
     """Which row names the columns: the one with most wanted names, else the words above the longest run of numbers."""
     rows = rows[:HEAD]
     loose = {loosely(name) for name in wanted}
-    hits = [len(loose.intersection(map(loosely, row.cells))) for row in rows]
+    hits = [
+        sum(loosely(cell) in loose for cell in set(row.cells) if cell.strip("+-.,0123456789eE") or cell in wanted)
+        for row in rows
+    ]
     by_shape = _header_by_shape(rows)
     if not any(hits) or (by_shape is not None and hits[by_shape] == max(hits)):
         return by_shape
@@ -57,7 +60,7 @@ def find_header(rows: Sequence[Row], wanted: Sequence[str]) -> int | None:
 
 
 def _header_by_shape(rows: Sequence[Row]) -> int | None:
-    numeric = [row for row in rows if row.has_number]
+    numeric = list(islice((row for row in rows if row.has_number), 100))
     if not numeric:
         return None
     width = Counter(row.width for row in numeric[::-1]).most_common(1)[0][0]
@@ -90,7 +93,7 @@ def tabulate(origin: str, rows: Sequence[Row], reading: Reading, row_word: str =
     body, units = _data_rows(rows[start:], header, notes, row_word)
     if not body:
         raise MfkitError(f"{origin} has no rows of data below its header. Write it again.")
-    names = column_names(header.cells[: header.width])
+    names = _column_names(header.cells[: header.width])
     _check_widths(origin, body, header, row_word)
     columns = {name: np.array([row.cells[i] for row in body], object) for i, name in enumerate(names)}
     decimal = reading.decimal or decimal_mark(chain.from_iterable(row.cells for row in islice(body, HEAD)))
@@ -108,7 +111,7 @@ def tabulate(origin: str, rows: Sequence[Row], reading: Reading, row_word: str =
     )
 
 
-def column_names(cells: Sequence[str]) -> list[str]:
+def _column_names(cells: Sequence[str]) -> list[str]:
     return [" ".join(cell.split()) or f"column {i + 1}" for i, cell in enumerate(cells)]
 
 

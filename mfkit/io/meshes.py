@@ -2,7 +2,10 @@
 
 import contextlib
 import io
+import logging
 import re
+import shutil
+import tempfile
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -53,7 +56,12 @@ def _vtk_errors(pv: ModuleType) -> Iterator[None]:
     """VTK only logs that a file is damaged, and returns what it got so far."""
     with warnings.catch_warnings(), pv.vtk_verbosity("off"), pv.VtkErrorCatcher(send_to_logging=False) as log:
         warnings.simplefilter("ignore")
-        yield
+        level = logging.root.manager.disable
+        logging.disable()
+        try:
+            yield
+        finally:
+            logging.disable(level)
     for event in log.events:
         if event.kind == "ERROR" or re.search("error|unexpected|premature", event.alert, re.IGNORECASE):
             raise ValueError(event.alert)
@@ -76,8 +84,11 @@ def _load(pv: ModuleType, path: Path, reading: Reading) -> tuple[Any, list[str]]
             raise MfkitError(f"{case} has no results after time 0. If it ran in parallel, run reconstructPar.")
     else:
         with path.open("rb") as file:
-            claim = max(map(int, _CLAIM.findall(file.read(65536))), default=0)
+            head = file.read(65536)
+        claim = max(map(int, _CLAIM.findall(head)), default=0)
         check_size(24 * claim, ARRAY_LIMIT, f"The mesh that {path} declares")
+        if path.suffix.lower() == ".vtk" and re.search(rb"(?im)^ASCII\s", head[:1024]):
+            return _read_legacy_text(pv, path), []
         reader = pv.get_reader(path)
     times = list(getattr(reader, "time_values", ()))
     if not times:
@@ -89,6 +100,15 @@ def _load(pv: ModuleType, path: Path, reading: Reading) -> tuple[Any, list[str]]
     return reader.read(), [f"read at time {matches[-1]:g}"]
 
 
+def _read_legacy_text(pv: ModuleType, path: Path) -> Any:
+    """VTK fills an array with garbage if the file ends inside it, but objects to a word there. So one is appended."""
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(shutil.copyfile(path, Path(folder, "copy.vtk")))
+        with copy.open("ab") as file:
+            file.write(b"\n\nFIELD end 0\n")
+        return pv.get_reader(copy).read()
+
+
 def _blocks(pv: ModuleType, data: Any, title: str) -> Iterator[tuple[str, Any]]:
     if isinstance(data, pv.MultiBlock):
         for i, block in enumerate(data):
@@ -98,6 +118,7 @@ def _blocks(pv: ModuleType, data: Any, title: str) -> Iterator[tuple[str, Any]]:
 
 
 def _tabulate(path: Path, data: Any) -> Table:
+    _check_whole(data)
     grid = data.cast_to_unstructured_grid()
     nodes = numbered(path, {**_columns(grid.point_data), **_axes(grid.points)}, "point")
     nodes = replace(nodes, is_mesh=True)
@@ -113,9 +134,19 @@ def _tabulate(path: Path, data: Any) -> Table:
         on_cells = replace(numbered(path, {**values, **_axes(grid.cell_centers().points)}, "cell"), is_mesh=True)
     usable = 0 < dimension.max() < 3 or set(np.unique(grid.celltypes[highest])) <= _SOLIDS
     cells = _cells(grid, highest) if usable and not np.isin(grid.celltypes[highest], (4, 6)).any() else None
-    if cells is not None and cells.max() >= len(nodes):
-        raise ValueError("a cell names a point that is not there")
     return replace(nodes, cells=cells, cell_table=None if on_cells is None else on_cells.take(highest))
+
+
+def _check_whole(data: Any) -> None:
+    """A file that ends between two sections reads without an error, and then crashes VTK's filters."""
+    if data.IsA("vtkUnstructuredGrid"):
+        if data.GetCells() is None:
+            raise ValueError("it has no section of cells")
+        corners, types = np.asarray(data.GetCells().GetConnectivityArray()), data.GetCellTypes()
+        if (types.GetNumberOfTuples() if types is not None else 0) != data.GetCells().GetNumberOfCells():
+            raise ValueError("its cells have no types")
+        if len(corners) and not 0 <= corners.min() <= corners.max() < data.n_points:
+            raise ValueError("a cell names a point that is not there")
 
 
 def _axes(points: np.ndarray) -> dict[str, np.ndarray]:

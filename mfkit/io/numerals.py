@@ -10,6 +10,7 @@ _MISSING = re.compile(
 )
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(?![\d{mark}]).*") for mark in ".,"}
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_SPACED = re.compile(r"[-+]?[1-9]\d{0,2}([ ']\d{3})+([.,]\d*)?$")
 _MINUS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--")
 
 
@@ -26,6 +27,8 @@ def to_number(cell: str, decimal: str = ".", grouped: bool = False) -> float | N
     if not cell.isascii():
         cell = "".join(c if c.isdigit() and not c.isdecimal() else unicodedata.normalize("NFKC", c) for c in cell)
         cell = cell.translate(_MINUS)
+    if _SPACED.match(cell):
+        cell = re.sub("[ ']", "", cell)
     other = "," if decimal == "." else "."
     if other in cell:
         if not _GROUPED[other].fullmatch(cell) or (_EITHER.fullmatch(cell) and not grouped):
@@ -43,6 +46,12 @@ def to_number(cell: str, decimal: str = ".", grouped: bool = False) -> float | N
 def is_number(cell: str) -> bool:
     """Whether a cell holds a value under either decimal mark."""
     return not is_missing(cell) and (to_number(cell) is not None or to_number(cell, ",") is not None)
+
+
+def shows_thousands(cells: Iterable[str], decimal: str) -> bool:
+    """Whether some cell can only be read with a separator of thousands, such as 1,234.5."""
+    other = "," if decimal == "." else "."
+    return any(other in cell and not is_missing(cell) and to_number(cell, decimal) is not None for cell in cells)
 
 
 def decimal_mark(cells: Iterable[str]) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -151,7 +152,7 @@ def _check_together(loaded: list[Loaded], names: dict[str, list[str]]) -> None:
         columns = [each.source.inputs.get(name, np.empty(0)) for each in loaded]
         spellings: dict[str, str] = {}
         for label in sorted({label for column in columns if column.dtype.kind == "U" for label in np.unique(column)}):
-            if (other := spellings.setdefault(label.casefold(), label)) != label:
+            if (other := spellings.setdefault(normalize("NFKC", label).casefold().rstrip("."), label)) != label:
                 raise MfkitError(
                     f"The input '{name}' has both '{other}' and '{label}'. Spell them alike or, if they differ, "
                     f"add `categories: [{name}]` to the recipe's data."

@@ -1,6 +1,7 @@
 """Tables whose cells have types: workbooks, Parquet and JSON."""
 
 import json
+import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from mfkit.errors import MfkitError, unknown
-from mfkit.io.guards import ARRAY_LIMIT, TEXT_LIMIT, check_size, opening, require
+from mfkit.io.guards import ARRAY_LIMIT, CELLWISE_LIMIT, TEXT_LIMIT, check_size, opening, require
 from mfkit.io.header import Row, tabulate
-from mfkit.io.numerals import is_number
+from mfkit.io.numerals import decimal_mark, is_number
 from mfkit.io.reading import Reading
 from mfkit.io.table import Table, listed, matching, numbered
+
+REMARK = re.compile(r"^[ \t]*(#|//|```).*", re.MULTILINE)
 
 
 def read_workbook(path: Path, reading: Reading) -> Table:
@@ -24,9 +27,13 @@ def read_workbook(path: Path, reading: Reading) -> Table:
     if len(with_data) > 1:
         raise MfkitError(f"{path} has data on the sheets {listed(with_data, 20)}. Choose one with `sheet`.")
     name = (with_data or [max(sheets, key=lambda name: len(sheets[name]))])[0]
-    rows = [Row(number, [_text(cell) for cell in cells]) for number, cells in enumerate(sheets[name], 1)]
-    table = tabulate(str(path), rows, replace(reading, decimal="."), f"sheet '{name}' row")
-    return replace(table, grouped=False).noting(*[f"read from sheet '{name}'"] * (len(sheets) > 1))
+    typed = (cell.strip() for cells in sheets[name] for cell in cells if isinstance(cell, str))
+    mark = reading.decimal or decimal_mark(typed)  # of numbers that were typed as text
+    rows = [Row(number, [_text(cell, mark) for cell in cells]) for number, cells in enumerate(sheets[name], 1)]
+    table = tabulate(str(path), rows, replace(reading, decimal=mark), f"sheet '{name}' row")
+    return replace(table, grouped=reading.decimal is not None).noting(
+        *[f"read from sheet '{name}'"] * (len(sheets) > 1)
+    )
 
 
 def sheets_with_data(path: Path) -> list[str]:
@@ -57,9 +64,9 @@ def _has_number(cells: list[Any]) -> bool:
     return any(is_number(cell) if isinstance(cell, str) else type(cell) in (int, float) for cell in cells)
 
 
-def _text(cell: Any) -> str:
+def _text(cell: Any, decimal: str = ".") -> str:
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
+        return repr(cell).removesuffix(".0").replace(".", decimal)
     return "" if cell is None else str(cell).lower() if isinstance(cell, bool) else str(cell).strip()
 
 
@@ -81,9 +88,10 @@ def read_parquet(path: Path) -> Table:
     return replace(_filled(path, columns), repeated=repeated)
 
 
-def read_json(path: Path, text: str) -> Table:
+def read_json(path: str, text: str, reading: Reading) -> Table:
     """One object per line, a list of objects, or one object of columns. A list of numbers in a record is a field."""
-    numbered_values = list(_values(path, text))
+    check_size(len(text), CELLWISE_LIMIT, path)
+    numbered_values = list(_values(path, REMARK.sub("", text)))
     lines, records = [line for line, _ in numbered_values], [value for _, value in numbered_values]
     if len(records) == 1 and isinstance(records[0], list):
         records, lines = records[0], []
@@ -98,7 +106,7 @@ def read_json(path: Path, text: str) -> Table:
     return replace(table, rows=np.array(lines), row_word="line") if lines else table
 
 
-def _values(path: Path, text: str) -> Iterator[tuple[int, Any]]:
+def _values(path: str, text: str) -> Iterator[tuple[int, Any]]:
     """Each JSON value in the text, with its line."""
 
     def unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -140,7 +148,7 @@ def _column(cells: list[Any]) -> np.ndarray:
     return np.array([_text(cell) for cell in cells], object)
 
 
-def _filled(path: Path, columns: dict[str, np.ndarray]) -> Table:
+def _filled(path: str | Path, columns: dict[str, np.ndarray]) -> Table:
     table = numbered(path, columns)
     if not len(table):
         raise MfkitError(f"{path} has no rows of data. Write it again.")

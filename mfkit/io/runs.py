@@ -27,20 +27,22 @@ def read_runs(path: Path, reading: Reading, log: Log) -> Runs:
     table = load(path, reading.of_table_of_runs(), log)
     reading = _with_names(table, reading)
     inputs = read_inputs(table, reading, log)
+    if not inputs:
+        raise MfkitError(f"{table.origin} is left with no input. Remove one from `independent_of`.")
     if reading.files:
         return Runs(table, inputs, _from_files(path.parent, table, reading, log))
     has_fields = any(table.columns[column].ndim > 1 for _, _, column in _quantities(table, reading))
     if has_fields:
         return Runs(table, inputs, _from_rows(table, reading, log))
-    labels = _run_numbers(inputs)
-    is_one_run = len(table) > 1 and not labels.any()
-    if reading.reduce and labels.any():
+    changed = np.any([column != column[0] for column in inputs.values()], axis=0)
+    is_one_run = len(table) > 1 and not changed.any()
+    if reading.reduce and changed.any():
         raise MfkitError(
-            f"{table.place(int(np.flatnonzero(labels)[0]))}: the inputs change, but `reduce` takes a file as "
+            f"{table.place(int(changed.argmax()))}: the inputs change, but `reduce` takes a file as "
             "one run. Give each run its own file, or choose one with `where`."
         )
     if reading.reduce or reading.coordinates or table.is_mesh or (is_one_run and coordinates(table, reading)):
-        return _from_long_table(table, inputs, labels, reading, log)
+        return _from_long_table(table, inputs, reading, log)
     if is_one_run and (clock(table) or all(name in reading.constants for name in inputs)):
         raise needs_reduce(table)
     return Runs(table, inputs, _from_rows(table, reading, log))
@@ -120,10 +122,9 @@ def _run_numbers(inputs: dict[str, np.ndarray]) -> np.ndarray:
     return np.argsort(np.argsort(first))[labels]
 
 
-def _from_long_table(
-    table: Table, inputs: dict[str, np.ndarray], labels: np.ndarray, reading: Reading, log: Log
-) -> Runs:
+def _from_long_table(table: Table, inputs: dict[str, np.ndarray], reading: Reading, log: Log) -> Runs:
     """The rows with equal inputs are one run."""
+    labels = _run_numbers(inputs)
     members = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
     runs = []
     for rows in members:

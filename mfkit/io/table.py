@@ -9,7 +9,7 @@ import numpy as np
 
 from mfkit.data.cells import cells_within
 from mfkit.errors import MfkitError, unknown
-from mfkit.io.numerals import is_missing, to_number
+from mfkit.io.numerals import is_missing, shows_thousands, to_number
 
 ZONE = "zone"
 AXES = ("x", "y", "z")
@@ -96,6 +96,8 @@ class Table:
         if column.dtype.kind in "fiub":
             return column if column.dtype.kind == "f" else column.astype(float)
         values = [to_number(cell, self.decimal, self.grouped) for cell in column]
+        if None in values and shows_thousands(column, self.decimal):
+            values = [to_number(cell, self.decimal, True) for cell in column]
         if None in values:
             raise self._not_a_number(values.index(None), name, remedy)
         return np.array(values, float)

@@ -71,6 +71,11 @@ def _yaml_message(path: str | Path, text: str, error: Exception) -> str:
     remedy = "Check the indentation, brackets and quotes there."
     if "repeated" in problem:
         remedy = "Keep one of them."
+    elif "\N{NO-BREAK SPACE}" in text:
+        first = text.count("\n", 0, text.index("\N{NO-BREAK SPACE}")) + 1
+        remedy = f"Line {first} has a no-break space, as text copied from a web page does. Type an ordinary one."
+    elif line.startswith("```"):
+        remedy = "Remove the code fence."
     elif "\t" in line:
         remedy = "Use spaces in place of tabs."
     elif "\\" in line:
