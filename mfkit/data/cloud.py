@@ -22,7 +22,8 @@ def cloud_weights(tree: cKDTree, points: np.ndarray, linear: bool) -> tuple[np.n
         distance, near = tree.query(points[rows], range(1, count + 1))
         offsets = nodes[near] - points[rows, None]
         if surface:
-            distance[_on_far_side(offsets) & (distance[:, :1] > 0)] = np.inf
+            patch = nodes[tree.query(nodes[near[:, 0]], count)[1]] - points[rows, None]
+            distance[_on_far_side(patch, offsets) & (distance[:, :1] > 0)] = np.inf
         order = np.argsort(distance, axis=1, kind="stable")[:, :terms]
         index[rows], distance = np.take_along_axis(near, order, 1), np.take_along_axis(distance, order, 1)
         offsets = np.take_along_axis(offsets, order[..., None], 1)
@@ -72,50 +73,56 @@ def _is_surface(tree: cKDTree) -> bool:
     return bool(np.mean((spread[:, -1] <= 0.4 * spread[:, -2]) | (kurtosis < 1.4)) > 0.6)
 
 
-def _on_far_side(offsets: np.ndarray) -> np.ndarray:
-    """Which neighbours (n, j) lie on the other of two sheets, given their offsets (n, j, k) from a point.
+def _on_far_side(patch: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Which neighbours (n, j) of a point, at `offsets` (n, j, k) from it, lie on the other of two sheets.
 
-    The sheets are usually stacked along the thinnest principal axis; within one section of a wing, along the next.
+    The sheets are fitted to the `patch` (n, j, k) around the nearest node, which on a stretched mesh keeps to one
+    section. They are usually stacked along its thinnest principal axis; within one section, along the next.
     """
-    places = np.concatenate([offsets, np.zeros_like(offsets[:, :1])], axis=1) - offsets.mean(axis=1, keepdims=True)
-    places = places @ np.linalg.eigh(places[:, :-1].mT @ places[:, :-1])[1]
-    places /= places[:, :-1, -1].std(axis=1)[:, None, None]
+    count = patch.shape[1]
+    if patch.shape[2] == 3:  # one or two nodes of the next section would be fitted exactly, on either sheet
+        centred = patch - patch.mean(axis=1, keepdims=True)
+        leverage = ((centred @ np.linalg.pinv(centred.mT @ centred, 1e-10, hermitian=True)) * centred).sum(axis=2)
+        patch = np.where(leverage[..., None] > 0.45, patch[:, :1], patch)
+    places = np.concatenate([patch, offsets, np.zeros_like(patch[:, :1])], axis=1) - patch.mean(axis=1, keepdims=True)
+    places = places @ np.linalg.eigh(places[:, :count].mT @ places[:, :count])[1]
+    places /= places[:, :count, -1].std(axis=1)[:, None, None] + 1e-150
+    spread = places[:, :count].std(axis=1)
     far = np.zeros(offsets.shape[:2], bool)
-    spread = places[:, :-1].std(axis=1)
     for axis in range(offsets.shape[2] - 1):
         undecided = ~far.any(axis=1) & ((spread[:, 0] < 1e-6) | (spread[:, 0] > 0.15 * spread[:, 1]) | (axis == 0))
-        far[undecided] = _other_sheet(places[undecided, :, axis], np.delete(places[undecided], axis, axis=2))
-    return far
+        far[undecided] = _other_sheet(places[undecided, :, axis], np.delete(places[undecided], axis, axis=2), count)
+    return far & ~far.all(axis=1, keepdims=True)
 
 
-def _other_sheet(height: np.ndarray, along: np.ndarray) -> np.ndarray:
-    """The last of the places (n, j + 1) is the point itself; the others are its neighbours.
+def _other_sheet(height: np.ndarray, along: np.ndarray, count: int) -> np.ndarray:
+    """The places (n, 2 count + 1) are the patch, the neighbours, and the point itself.
 
     Heights are fitted as a quadratic mid-surface, plus or minus a linear half thickness. There are two sheets
     if that fits far better than one sheet does, and the point lies on one of them.
     """
-    far = np.zeros((len(height), height.shape[1] - 1), bool)
+    far = np.zeros((len(height), count), bool)
     first, second = np.triu_indices(along.shape[2])
     plane = np.concatenate([np.ones_like(along[..., :1]), along], axis=2)
     middle = np.concatenate([plane, 3e-4 * along[..., first] * along[..., second]], axis=2)  # so ridge spares the plane
-    above = height - (middle @ _fit(middle, height))[..., 0]
-    one_sheet = above[:, :-1].std(axis=1)
+    above = height - (middle @ _fit(middle[:, :count], height[:, :count]))[..., 0]
+    one_sheet = above[:, :count].std(axis=1)
     rows = np.flatnonzero(one_sheet > 1e-5)
     height, plane, middle, above = height[rows], plane[rows], middle[rows], above[rows]
     for _ in range(3):
-        fit = _fit(np.concatenate([middle, np.sign(above)[..., None] * plane], axis=2), height)
+        sided = np.sign(above[:, :count, None]) * plane[:, :count]
+        fit = _fit(np.concatenate([middle[:, :count], sided], axis=2), height[:, :count])
         above = height - (middle @ fit[:, : middle.shape[2]])[..., 0]
     half = np.abs(plane @ fit[:, middle.shape[2] :])[..., 0]
     miss = np.abs(np.abs(above) - half)
-    other = above[:, :-1] * above[:, -1:] < 0
-    enough = np.minimum(other.sum(axis=1), (~other).sum(axis=1)) >= plane.shape[2]
-    two_sheets = np.sqrt((miss[:, :-1] ** 2).mean(axis=1)) < 0.25 * one_sheet[rows]
+    upper = (above[:, :count] > 0).sum(axis=1)
+    enough = np.minimum(upper, count - upper) >= plane.shape[2]
+    two_sheets = np.sqrt((miss[:, :count] ** 2).mean(axis=1)) < 0.25 * one_sheet[rows]
     on_one = miss[:, -1] < 0.5 * half[:, -1]
-    far[rows] = other & (enough & two_sheets & on_one)[:, None]
+    far[rows] = (above[:, count:-1] * above[:, -1:] < 0) & (enough & two_sheets & on_one)[:, None]
     return far
 
 
 def _fit(basis: np.ndarray, height: np.ndarray) -> np.ndarray:
-    """Least-squares coefficients (n, p, 1), without the last place, which is the point itself."""
-    basis = basis[:, :-1]
-    return np.linalg.solve(basis.mT @ basis + 1e-9 * np.eye(basis.shape[2]), basis.mT @ height[:, :-1, None])
+    """Least-squares coefficients (n, p, 1), with a ridge for directions that the patch does not span."""
+    return np.linalg.solve(basis.mT @ basis + 1e-9 * np.eye(basis.shape[2]), basis.mT @ height[..., None])

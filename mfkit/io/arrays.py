@@ -91,7 +91,9 @@ def load_zarr(path: Path) -> Arrays:
             check_size(sum(math.prod(item.shape) * item.dtype.itemsize for item in found.values()), ARRAY_LIMIT, path)
             for name, item in found.items():
                 if lost := item.nchunks - item.nchunks_initialized:
-                    message = f"{lost} of the {item.nchunks} chunks of '{name}' in {path} are not stored, so they read as "
+                    message = (
+                        f"{lost} of the {item.nchunks} chunks of '{name}' in {path} are not stored, so they read as "
+                    )
                     warnings.warn(f"{message}{item.fill_value}. If that is wrong, copy it again.", MfkitWarning, 1)
             return {name: np.asarray(item[...]) for name, item in found.items()}
 

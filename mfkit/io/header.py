@@ -65,7 +65,8 @@ def _header_by_shape(rows: Sequence[Row]) -> int | None:
         return None
     width = Counter(row.width for row in numeric[::-1]).most_common(1)[0][0]
     filled = Counter(sum(map(is_number, row.cells)) for row in numeric[::-1]).most_common(1)[0][0]
-    first = next(i for i, row in enumerate(rows) if row.has_number and sum(map(is_number, row.cells)) >= filled)
+    like_data = (i for i, row in enumerate(rows) if row.has_number and row.width <= width)
+    first = next((i for i in like_data if sum(map(is_number, rows[i].cells)) >= filled), rows.index(numeric[0]))
     words = [i for i in range(first) if not rows[i].is_blank and not any(map(is_number, rows[i].cells))]
     wide = [i for i in words if rows[i].width >= width]
     named = [i for i in wide if not all(_UNIT.fullmatch(cell) for cell in rows[i].cells)]
@@ -120,7 +121,7 @@ def _data_rows(rows: Sequence[Row], header: Row, notes: list[str], row_word: str
     comments = [row.number for row in rows if row.comment]
     body = [row for row in rows if not row.comment and row.cells != header.cells]
     units: Sequence[str] = ()
-    if len(body) > 1 and not body[0].has_number and body[1].has_number and not all(map(is_missing, body[0].cells)):
+    if len(body) > 1 and _is_units(body[0], body[1]):
         notes.append(f"{row_word} {body[0].number} was taken as units ({listed(filter(None, body[0].cells))})")
         units = body.pop(0).cells
     while header.width > 1 and body and body[-1].width == 1 and not body[-1].has_number:
@@ -128,6 +129,15 @@ def _data_rows(rows: Sequence[Row], header: Row, notes: list[str], row_word: str
     if comments:
         notes.append(f"skipped as comments: {row_word} {listed(sorted(comments))}")
     return body, units
+
+
+def _is_units(row: Row, below: Row) -> bool:
+    """Words above numbers. Above a column of labels there must be no further label."""
+    labels = [
+        cell for cell, under in zip(row.cells, below.cells, strict=False) if not (is_number(under) or is_missing(under))
+    ]
+    is_words = not row.has_number and not all(map(is_missing, row.cells))
+    return is_words and below.has_number and all(_UNIT.fullmatch(cell) for cell in labels)
 
 
 def _check_widths(origin: str, body: Sequence[Row], header: Row, row_word: str) -> None:

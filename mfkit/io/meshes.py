@@ -4,8 +4,6 @@ import contextlib
 import io
 import logging
 import re
-import shutil
-import tempfile
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -24,6 +22,8 @@ from mfkit.io.zones import choose_zones, join_zones
 VTK_SUFFIXES = (".vtu", ".vtk", ".vtp", ".vts", ".vtr", ".vti", ".vtm", ".pvtu", ".pvd", ".foam", ".stl", ".ply")
 MESHIO_SUFFIXES = (".bdf", ".nas", ".inp", ".msh", ".su2")
 _CLAIM = re.compile(rb'(?:NumberOf(?:Points|Cells)\s*=\s*"\s*|^POINTS\s+)(\d+)', re.MULTILINE)
+_KEYWORD_LINE = re.compile(rb"^[ \t]*(?!nan\b|inf\b)[a-z_].*", re.IGNORECASE | re.MULTILINE)
+_CELL_LISTS = (b"CELLS", b"POLYGONS", b"LINES", b"VERTICES", b"TRIANGLE_STRIPS")
 _VOXEL_ORDER = {8: [0, 1, 3, 2], 11: [0, 1, 3, 2, 4, 5, 7, 6]}
 _SOLIDS = {10, 11, 12, 13, 14}
 _DIMENSION = {1: 0, 2: 0, 3: 1, 4: 1, 5: 2, 6: 2, 7: 2, 8: 2, 9: 2}
@@ -88,7 +88,7 @@ def _load(pv: ModuleType, path: Path, reading: Reading) -> tuple[Any, list[str]]
         claim = max(map(int, _CLAIM.findall(head)), default=0)
         check_size(24 * claim, ARRAY_LIMIT, f"The mesh that {path} declares")
         if path.suffix.lower() == ".vtk" and re.search(rb"(?im)^ASCII\s", head[:1024]):
-            return _read_legacy_text(pv, path), []
+            _check_last_array(path.read_bytes())
         reader = pv.get_reader(path)
     times = list(getattr(reader, "time_values", ()))
     if not times:
@@ -100,13 +100,27 @@ def _load(pv: ModuleType, path: Path, reading: Reading) -> tuple[Any, list[str]]
     return reader.read(), [f"read at time {matches[-1]:g}"]
 
 
-def _read_legacy_text(pv: ModuleType, path: Path) -> Any:
-    """VTK fills an array with garbage if the file ends inside it, but objects to a word there. So one is appended."""
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(shutil.copyfile(path, Path(folder, "copy.vtk")))
-        with copy.open("ab") as file:
-            file.write(b"\n\nFIELD end 0\n")
-        return pv.get_reader(copy).read()
+def _check_last_array(text: bytes) -> None:
+    """VTK fills an array with garbage, or crashes, if a legacy ASCII file ends inside it."""
+    tuples = components = listing = expected = end = 0
+    for line in _KEYWORD_LINE.finditer(text):
+        word, *rest = line[0].upper().split()
+        sizes = [int(each) for each in rest if each.isdigit()]
+        tuples = sizes[0] if word in (b"POINT_DATA", b"CELL_DATA") and sizes else tuples
+        if word == b"SCALARS":
+            components = sizes[-1] if len(rest) == 3 and sizes else 1
+        listing = sizes[1] if word in _CELL_LISTS and len(sizes) == 2 else listing
+        known = {
+            **dict.fromkeys((b"SCALARS", b"LOOKUP_TABLE"), 0 if word != b"SCALARS" and sizes else tuples * components),
+            **dict.fromkeys((b"VECTORS", b"NORMALS"), 3 * tuples),
+            **dict.fromkeys((*_CELL_LISTS, b"CONNECTIVITY", b"OFFSETS"), listing),
+            **dict.fromkeys((b"CELL_TYPES", b"X_COORDINATES", b"Y_COORDINATES", b"Z_COORDINATES"), sum(sizes)),
+            b"POINTS": 3 * sum(sizes),
+            b"TENSORS": 9 * tuples,
+        }
+        expected, end = known.get(word, sizes[0] * sizes[1] if len(sizes) == 2 else 0), line.end()
+    if (found := len(text[end:].split())) < expected:
+        raise ValueError(f"its last array has {found} of {expected} values")
 
 
 def _blocks(pv: ModuleType, data: Any, title: str) -> Iterator[tuple[str, Any]]:

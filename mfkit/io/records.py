@@ -2,6 +2,7 @@
 
 import json
 import re
+import warnings
 import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
@@ -51,7 +52,8 @@ def _sheets(path: Path, only: str | None) -> dict[str, list[list[Any]]]:
         names = book.sheet_names if only is None else matching(only, book.sheet_names)[:1]
         if not names:
             raise MfkitError(f"{path}: {unknown('sheet', only, book.sheet_names)}")
-        return {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # about merged cells, unused here
+            return {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
 
 
 def _with_data(sheets: dict[str, list[list[Any]]]) -> list[str]:

@@ -87,7 +87,7 @@ def test_predict_refuses_other_units_and_its_own_input_as_output(capsys):
 
 
 def test_fresh_runs_pair_by_value(capsys):
-    model = fitted("study.yaml", "ar1")
+    model = fitted("study.yaml", "C-DiffPCA-GPR")
     Path("new.csv").write_text("alpha\n3\n9\n")
     Path("fresh.csv").write_text(f"AoA,CL\n{np.radians(9)},0.5\n0,0\n{np.radians(3)},0.25\n")
     main(["predict", "model.zarr.zip", "new.csv", "--run", "vlm=fresh.csv", "--out", "out.npz"])
