@@ -47,6 +47,14 @@ class Reduction(Option):
         """
         return [self.fit(levels)]
 
+    def held_out_errors(self, levels: Sequence[Level], count: int) -> np.ndarray | None:
+        """What `count` latents miss (n, r) of each run of the target when they are found without it.
+
+        A basis fits its own few snapshots far better than new ones, so this is the truncation error to expect.
+        None says that the error on the training runs will do.
+        """
+        return None
+
 
 def embed(codecs: Sequence[Codec], levels: Sequence[Level]) -> Embedding:
     """Each level encoded by its codec. That must keep lengths, since a level's stated noise carries over."""

@@ -8,7 +8,7 @@ import numpy as np
 from mfkit.data.level import Level
 from mfkit.dr import Embedding, Reduction, embed, on_one_mesh
 from mfkit.dr.linear import LinearBasis
-from mfkit.dr.pca import Truncating
+from mfkit.dr.pca import Truncating, held_out_truncation
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +36,9 @@ class Cpca(Truncating, Reduction):
         modes = modes[singular > max(1e-10 * own.singular.max(initial=0), 1e-13 * np.linalg.norm(cheap))]
         modes = np.linalg.qr(_outside(modes, own.modes).T)[0].T
         return embed([ConstrainedBasis(own.mean, own.modes, own.singular, modes)] * len(levels), levels)
+
+    def held_out_errors(self, levels: Sequence[Level], count: int) -> np.ndarray | None:
+        return held_out_truncation(levels[0], count)
 
 
 def _outside(rows: np.ndarray, modes: np.ndarray) -> np.ndarray:

@@ -52,8 +52,8 @@ class Gpca(Truncating, Reduction):
         parts = [block.encode(level.y) for block, level in zip(blocks, levels, strict=True)]
         return Embedding(blocks, tuple(map(Level.with_outputs, levels, [np.sum(parts, axis=0), *parts[1:]])))
 
-    def held_out_errors(self, levels: Sequence[Level]) -> np.ndarray:
-        """The error (n, r) in filling in each of the target's runs, from a basis without its fold."""
+    def held_out_errors(self, levels: Sequence[Level], count: int) -> np.ndarray:
+        """The whole error of filling in, since gappy PCA has no variance of its own."""
         errors = levels[0].y.copy()
         for fold in make_folds(levels[0], 10):
             others = np.delete(np.arange(len(errors)), fold)

@@ -6,10 +6,13 @@ from typing import Literal
 
 import numpy as np
 
+from mfkit.data.folds import make_folds
 from mfkit.data.level import Level
 from mfkit.dr import Embedding, Reduction, embed, on_one_mesh
 from mfkit.dr.linear import LinearBasis, principal
 from mfkit.errors import MfkitError
+
+_MANY_RUNS = 100
 
 
 @dataclass(frozen=True)
@@ -65,3 +68,19 @@ class Pca(Truncating, Reduction):
         if same_size or self.snapshots != "sf":
             return [self.fit(levels)]
         return [embed([self.basis(level.y) for level in levels], levels)]
+
+    def held_out_errors(self, levels: Sequence[Level], count: int) -> np.ndarray | None:
+        own = len(levels) == 1 or self.snapshots not in ("lf", "mf")
+        return held_out_truncation(levels[0], count) if own else None
+
+
+def held_out_truncation(level: Level, count: int) -> np.ndarray | None:
+    """What `count` principal components of the other folds miss (n, r) of each run; None for many runs, or too few."""
+    if not 3 <= len(level) <= _MANY_RUNS or not len((full := principal(level.y)).modes):
+        return None
+    scores = full.encode(level.y)
+    errors = np.empty_like(scores)
+    for fold in make_folds(level, 10):
+        basis = principal(np.delete(scores, fold, axis=0)).leading(count)
+        errors[fold] = scores[fold] - basis.mean - basis.encode(scores[fold]) @ basis.modes
+    return errors @ full.modes

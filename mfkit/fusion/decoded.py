@@ -11,7 +11,7 @@ import numpy as np
 from mfkit.data.contract import Predictor, Runs
 from mfkit.data.estimate import Estimate, Spread
 from mfkit.data.level import Level
-from mfkit.dr import Codec, Embedding
+from mfkit.dr import Codec, Embedding, Reduction
 from mfkit.residuals import Residual
 from mfkit.residuals.none import NoResidual
 
@@ -67,9 +67,12 @@ def averaged(members: Sequence[Predictor]) -> Predictor:
     return members[0] if len(members) == 1 else BasisAverage(tuple(members))
 
 
-def fit_residual(residual: Residual, target: Level, embedding: Embedding) -> Predictor:
-    """A model of what the embedding leaves out of the `target`'s runs. Mere rounding gets none."""
-    left = target.y - embedding.codecs[0].decode(Estimate(embedding.latents[0].y)).mean
-    if np.linalg.norm(left) <= 1e-8 * np.linalg.norm(target.y - target.y.mean(0)):
-        return NoResidual().fit([target.with_outputs(np.zeros_like(left))])
-    return residual.fit([target.with_outputs(left)])
+def fit_residual(residual: Residual, dr: Reduction, levels: Sequence[Level], embedding: Embedding) -> Predictor:
+    """A model of what the `embedding` of `levels` by `dr` leaves out of the target's runs. Mere rounding gets none."""
+    target, latents = levels[0], embedding.latents[0].y
+    left = target.y - embedding.codecs[0].decode(Estimate(latents)).mean
+    rounding = np.linalg.norm(left) <= 1e-8 * np.linalg.norm(target.y - target.y.mean(0))
+    if not rounding and not isinstance(residual, NoResidual):
+        return residual.fit([target.with_outputs(left)])
+    unseen = dr.held_out_errors(levels, latents.shape[1])
+    return NoResidual().fit([target.with_outputs(left if unseen is None else unseen)])

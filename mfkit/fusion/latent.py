@@ -40,13 +40,11 @@ class Fusion(Pipeline):
         check_field_size(levels[0], self.dr, not self.surrogate.whole_field)
         for level in levels[1:]:
             self.aligner.check(level, levels[0])
-        return averaged(
-            [self._fit_on(each, levels[0]) for each in self.dr.embeddings(levels, not self.aligner.resizes)]
-        )
+        return averaged([self._fit_on(each, levels) for each in self.dr.embeddings(levels, not self.aligner.resizes)])
 
-    def _fit_on(self, embedding: Embedding, level: Level) -> Predictor:
+    def _fit_on(self, embedding: Embedding, levels: Sequence[Level]) -> Predictor:
         codec, (target, *cheap) = embedding.codecs[0], embedding.latents
         surrogate = self.surrogate.fit([target, *(self.aligner.align(each, target) for each in cheap)])
         if isinstance(codec, IdentityCodec) and (isinstance(self.aligner, NoAligner) or not surrogate.takes_runs()):
             return surrogate
-        return Decoded(surrogate, codec, fit_residual(self.residual, level, embedding), target.y.shape[1])
+        return Decoded(surrogate, codec, fit_residual(self.residual, self.dr, levels, embedding), target.y.shape[1])

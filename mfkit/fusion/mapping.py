@@ -116,11 +116,7 @@ class FieldMapping(Pipeline):
     def _fit_on(self, embedding: Embedding, shared: list[Level], emulators: dict[str, Predictor]) -> Decoded:
         target, *cheap = embedding.latents
         regression = None if isinstance(self.dr, Gpca) else self._regress(target, cheap)
-        if isinstance(self.dr, Gpca) and isinstance(self.residual, NoResidual):
-            # Gappy PCA has no variance of its own, and it fits its training runs far better than new ones.
-            residual: Predictor = self.residual.fit([target.with_outputs(self.dr.held_out_errors(shared))])
-        else:
-            residual = fit_residual(self.residual, shared[0], embedding)
+        residual = fit_residual(self.residual, self.dr, shared, embedding)
         mapped = MappedLatents(emulators, embedding.codecs[1:], regression, self.common_mesh)
         return Decoded(mapped, embedding.codecs[0], residual, target.y.shape[1], encodes_runs=True)
 
