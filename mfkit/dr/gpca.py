@@ -43,6 +43,8 @@ class Gpca(Truncating, Reduction):
     def fit(self, levels: Sequence[Level]) -> Embedding:
         """Two or more `levels` with the same runs. The target's latents are those that the cheap levels give."""
         basis = self.basis(np.hstack([level.y for level in levels]))
+        # With more modes than cheap values, as with scalars, the least-norm fit would give just the target's mean.
+        basis = basis.leading(sum(each.frame.mesh.size if each.frame else each.y.shape[1] for each in levels[1:]))
         cuts = np.cumsum([level.y.shape[1] for level in levels])[:-1]
         seen = basis.modes[:, cuts[0] :]
         inverse = np.vstack([np.zeros((cuts[0], len(seen))), np.linalg.pinv(seen, rtol=1e-6)])

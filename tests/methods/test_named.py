@@ -105,7 +105,9 @@ def test_it_cross_validates(method):
 def test_it_fits_the_heat_equation_on_three_meshes(method):
     data = {name: np.load(SHARED / "heat" / f"{name}.npz") for name in ("hf", "mf", "lf")}
     given = [
-        mfkit.Source(each["inputs"][:count], each["outputs"][:count], name=name, fidelity=1 / count, nodes=each["nodes"])
+        mfkit.Source(
+            each["inputs"][:count], each["outputs"][:count], name=name, fidelity=1 / count, nodes=each["nodes"]
+        )
         for (name, each), count in zip(data.items(), (14, 20, 30), strict=True)
     ]
     guess = mfkit.fit(given, method, ["validation=none"]).predict(data["hf"]["inputs"][-50:])
