@@ -1,5 +1,7 @@
 """The `aligner` group: moving the cheap sources' latents into the target's frame before a surrogate is fitted."""
 
+from typing import Literal
+
 from mfkit.data.contract import Option
 from mfkit.data.level import Level
 
@@ -8,9 +10,9 @@ class Aligner(Option):
     """An option of the `aligner` group."""
 
     @property
-    def resizes(self) -> bool:
-        """Whether it accepts levels whose number of latents is not the target's."""
-        return False
+    def sizes(self) -> Literal["equal", "largest", "own"]:
+        """How many latents it wants of each level, as in `dr.Sizes`. It returns as many as the target has."""
+        return "equal"
 
     def check(self, level: Level, target: Level) -> None:
         """Refuse, from their inputs alone, levels that it cannot align."""

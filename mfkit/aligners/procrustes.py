@@ -1,6 +1,7 @@
 """Procrustes alignment."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -15,15 +16,16 @@ _PASSES = 500
 class Procrustes(Aligner):
     """Shift, rotate and scale the cheap latents to match the target's at the runs they share.
 
-    projection: let each source keep its own number of latents, and project between them.
+    projection: let each source keep its own number of latents, and project between them. Otherwise all take the
+        largest number, and only a source with too few runs for that needs a projection.
     """
 
     option = "procrustes"
     projection: bool = False
 
     @property
-    def resizes(self) -> bool:
-        return self.projection
+    def sizes(self) -> Literal["largest", "own"]:
+        return "own" if self.projection else "largest"
 
     def check(self, level: Level, target: Level) -> None:
         if (count := len(pairs([target, level])[0])) < 2:

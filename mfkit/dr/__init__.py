@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from mfkit.data.contract import Option
 from mfkit.data.estimate import Estimate
 from mfkit.data.level import Level
+
+#: Latents per level: all `equal`, the `largest` number that any needs if its own rank allows, or each its `own`.
+Sizes = Literal["equal", "largest", "own"]
 
 
 class Codec:
@@ -40,10 +44,10 @@ class Reduction(Option):
         """Embed `levels`, which may be a single one, with equally many latents each."""
         raise NotImplementedError
 
-    def embeddings(self, levels: Sequence[Level], same_size: bool = True) -> list[Embedding]:
+    def embeddings(self, levels: Sequence[Level], sizes: Sizes = "equal") -> list[Embedding]:
         """What pipelines call. They fit a model on each embedding and average the fields; usually there is one.
 
-        Without `same_size` each level may keep its own number of latents.
+        `sizes` matters only to a reduction whose levels would need different numbers of latents.
         """
         return [self.fit(levels)]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mfkit.data.level import Level
-from mfkit.dr import Embedding, Reduction, embed, on_one_mesh
+from mfkit.dr import Embedding, Reduction, Sizes, embed, on_one_mesh
 from mfkit.dr.linear import principal
 from mfkit.dr.pca import Truncating
 from mfkit.errors import MfkitError
@@ -29,7 +29,7 @@ class Cvbpca(Truncating, Reduction):
         if not 2 <= self.bases <= 100 or self.seed < 0:
             raise MfkitError("dr.bases must be from 2 to 100 and dr.seed at least 0. For one basis use dr=pca_lf.")
 
-    def embeddings(self, levels: Sequence[Level], same_size: bool = True) -> list[Embedding]:
+    def embeddings(self, levels: Sequence[Level], sizes: Sizes = "equal") -> list[Embedding]:
         levels = on_one_mesh(levels)
         snapshots = np.vstack([level.y for level in levels[1:] or levels])
         count = len(self.basis(snapshots).modes)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mfkit.data.folds import make_folds
 from mfkit.data.level import Level
-from mfkit.dr import Embedding, Reduction, embed, on_one_mesh
+from mfkit.dr import Embedding, Reduction, Sizes, embed, on_one_mesh
 from mfkit.dr.linear import LinearBasis, principal
 from mfkit.errors import MfkitError
 
@@ -56,18 +56,18 @@ class Pca(Truncating, Reduction):
         return self.snapshots != "sf"
 
     def fit(self, levels: Sequence[Level]) -> Embedding:
-        if self.snapshots == "sf":
-            full = [principal(level.y) for level in levels]
-            count = min(max(map(self.count, full)), *(len(basis.modes) for basis in full))
-            return embed([basis.leading(count) for basis in full], levels)
-        levels = on_one_mesh(levels)
-        chosen = {"lf": levels[1:] or levels, "mf": levels}.get(self.snapshots, levels[:1])
-        return embed([self.basis(np.vstack([level.y for level in chosen]))] * len(levels), levels)
+        return self.embeddings(levels)[0]
 
-    def embeddings(self, levels: Sequence[Level], same_size: bool = True) -> list[Embedding]:
-        if same_size or self.snapshots != "sf":
-            return [self.fit(levels)]
-        return [embed([self.basis(level.y) for level in levels], levels)]
+    def embeddings(self, levels: Sequence[Level], sizes: Sizes = "equal") -> list[Embedding]:
+        if self.snapshots != "sf":
+            levels = on_one_mesh(levels)
+            chosen = {"lf": levels[1:] or levels, "mf": levels}.get(self.snapshots, levels[:1])
+            return [embed([self.basis(np.vstack([level.y for level in chosen]))] * len(levels), levels)]
+        full = [principal(level.y) for level in levels]
+        count = max(map(self.count, full))
+        if sizes == "equal":
+            count = min(count, *(len(basis.modes) for basis in full))
+        return [embed([basis.leading(self.count(basis) if sizes == "own" else count) for basis in full], levels)]
 
     def held_out_errors(self, levels: Sequence[Level], count: int) -> np.ndarray | None:
         own = len(levels) == 1 or self.snapshots not in ("lf", "mf")

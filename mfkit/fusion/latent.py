@@ -40,7 +40,7 @@ class Fusion(Pipeline):
         check_field_size(levels[0], self.dr, not self.surrogate.whole_field)
         for level in levels[1:]:
             self.aligner.check(level, levels[0])
-        return averaged([self._fit_on(each, levels) for each in self.dr.embeddings(levels, not self.aligner.resizes)])
+        return averaged([self._fit_on(each, levels) for each in self.dr.embeddings(levels, self.aligner.sizes)])
 
     def _fit_on(self, embedding: Embedding, levels: Sequence[Level]) -> Predictor:
         codec, (target, *cheap) = embedding.codecs[0], embedding.latents

@@ -109,7 +109,7 @@ class FieldMapping(Pipeline):
         if self.common_mesh:
             levels = [replace(level, frame=levels[0].frame) for level in on_one_mesh(levels)]
         shared = paired(levels, self.option)
-        embeddings = self.dr.embeddings(shared, same_size=False)
+        embeddings = self.dr.embeddings(shared, "own")
         emulators = {level.name: self.emulator.fit([level]) for level in levels[1:]}
         return averaged([self._fit_on(each, shared, emulators) for each in embeddings])
 

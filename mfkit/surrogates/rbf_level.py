@@ -29,18 +29,22 @@ class RbfLevel(Surrogate):
     """Interpolate the runs of all sources at once. Separate bases therefore need an aligner.
 
     basis: the function of distance.
-    reach: the distance from the most to the least trusted source, where each input spans 1.
+    reach: the distance from the most to the least trusted source, where each input spans 1. Of several, the one with
+        the least leave-one-out error on the most trusted source is taken.
     """
 
     option = "rbf_level"
     basis: Basis = "cubic"
-    reach: float = 1.0
+    reach: tuple[float, ...] = (1.0, 0.3, 0.1, 0.03)
 
     def __post_init__(self) -> None:
-        if not 1e-3 <= self.reach <= 1e3:
-            raise MfkitError(f"surrogate.reach must lie from 0.001 to 1000, not {self.reach}.")
+        if not self.reach or not all(1e-3 <= each <= 1e3 for each in self.reach):
+            raise MfkitError(f"surrogate.reach must lie from 0.001 to 1000, not {list(self.reach)}.")
 
     def fit(self, levels: Sequence[Level]) -> LevelInterpolant:
-        x, _ = stacked_inputs(levels)
-        x[:, -1] *= self.reach / max(len(levels) - 1, 1)
-        return LevelInterpolant(interpolate(x, np.vstack([level.y for level in levels]), self.basis))
+        x, y = stacked_inputs(levels)[0], np.vstack([level.y for level in levels])
+        fits = (
+            interpolate(np.column_stack([x[:, :-1], x[:, -1] * reach / max(len(levels) - 1, 1)]), y, self.basis)
+            for reach in (self.reach if len(levels) > 1 else self.reach[:1])
+        )
+        return LevelInterpolant(min(fits, key=lambda each: np.linalg.norm(each.residuals[: len(levels[0])]).item()))

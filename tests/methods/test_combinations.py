@@ -8,13 +8,14 @@ from itertools import product
 
 import numpy as np
 import pytest
+import yaml
 from methods.toy_fields import NAMED, QUERIES, fit, source, sources
 from numpy.testing import assert_allclose
 from threadpoolctl import threadpool_limits
 
 import mfkit
+from mfkit.catalogue import shipped
 from mfkit.config.builder import FILLING, make_plan
-from mfkit.config.composition import choices, compose
 from mfkit.config.settings import build, options, setting_types
 from mfkit.data.framing import build_levels
 from mfkit.data.quantity import Quantity
@@ -30,7 +31,7 @@ QUICK = {"rank": 1, "bases": 2, "gammas": [0.1], "alphas": [1e-5], "neighbours":
 @cache
 def files(group):
     """Each file of a group as settings."""
-    found = [compose(((group, name),))[group] for name in choices(group).values()]
+    found = [yaml.safe_load(path.read_text()) for path in sorted((shipped("conf") / group).glob("*.yaml"))]
     known = [setting_types(options(FILLING[group])[each["name"]]) for each in found]
     return [{**{k: v for k, v in QUICK.items() if k in own}, **each} for each, own in zip(found, known, strict=True)]
 
@@ -46,19 +47,19 @@ def tiny_levels(common_mesh):
 
 @pytest.fixture
 def remembered_fits(monkeypatch):
-    """Many combinations give a surrogate the very same latents; it is fitted to them once."""
+    """Many combinations give a part the very same data; it is fitted to them once."""
     seen = {}
 
     def remembering(original):
         def fit(spec, levels):
-            key = (original, spec, *((each.u.tobytes(), each.y.tobytes()) for each in levels))
+            key = (original, spec, *((each.u.tobytes(), each.y.tobytes(), each.common is None) for each in levels))
             if key not in seen:
                 seen[key] = original(spec, levels)
             return seen[key]
 
         return fit
 
-    for group in ("surrogate", "residual"):
+    for group in ("dr", "surrogate", "residual"):
         for kind in options(FILLING[group]).values():
             monkeypatch.setattr(kind, "fit", remembering(kind.fit))
     with threadpool_limits(1):

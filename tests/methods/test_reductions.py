@@ -112,8 +112,14 @@ def test_cvbpca_has_distinct_bases_of_one_size_that_encode_all_runs():
 
 def test_separate_bases_keep_their_sizes_only_if_asked():
     levels = [level(INPUTS, HF), level(INPUTS, INPUTS, "lf", 0.1)]
-    same, apart = ([each.y.shape[1] for each in Pca().embeddings(levels, flag)[0].latents] for flag in (True, False))
-    assert same == [2, 2] and apart[0] > apart[1] == 2
+    needed = len(Pca().fit(levels[:1]).codecs[0].modes)
+
+    def counts(levels, sizes):
+        return [each.y.shape[1] for each in Pca().embeddings(levels, sizes)[0].latents]
+
+    assert counts(levels, "equal") == [2, 2] and counts(levels, "largest") == [needed, 2]
+    levels[1] = level(INPUTS, np.c_[INPUTS, 1e-4 * HF], "lf", 0.1)
+    assert counts(levels, "largest") == [needed, needed] and counts(levels, "own") == [needed, 2]
 
 
 def test_procrustes_is_scipys_and_rescales_noise():

@@ -44,7 +44,7 @@ def mean(model, u=QUERIES):
 @pytest.mark.parametrize("name", FUSING)
 def test_cheap_runs_help_and_expensive_ones_are_reproduced(name, count):
     levels = ladder(count)
-    spec = RbfLevel(reach=0.1) if name == "rbf_level" else options(Surrogate)[name]()
+    spec = options(Surrogate)[name]()
     model = spec.fit(levels)
     assert e_norm(wave(QUERIES), mean(model)) < 0.7 * e_norm(wave(QUERIES), mean(spec.fit(levels[:1])))
     own = model.predict(levels[0].u, {}, True)
@@ -68,7 +68,12 @@ def test_nargp_learns_a_nonlinear_link():
 
     x = np.linspace(0, 1, 50)[:, None]
     data, new = [levels(x[::3], "hf", 0.9), levels(x, "lf", 0.1)], levels(x[:-1] + 0.01, "hf", 0.9)
-    assert e_norm(new.y, mean(Nargp().fit(data), new.u)) < 0.1 < 0.5 < e_norm(new.y, mean(Ar1().fit(data), new.u))
+    assert (
+        e_norm(new.y, mean(Nargp("squared_exponential").fit(data), new.u))
+        < 0.1
+        < 0.5
+        < e_norm(new.y, mean(Ar1().fit(data), new.u))
+    )
 
 
 def test_lmc_ignores_the_sign_and_units_of_a_cheap_source():
@@ -95,7 +100,7 @@ def test_the_level_rbf_is_scipys():
     levels = ladder(3)
     x = np.vstack([np.c_[each.u, np.full(len(each), i / 2)] for i, each in enumerate(levels)])
     theirs = RBFInterpolator(x, np.vstack([each.y for each in levels]), kernel="cubic", degree=1)
-    assert_allclose(mean(RbfLevel().fit(levels)), theirs(np.c_[QUERIES, np.zeros(len(QUERIES))]), atol=1e-8)
+    assert_allclose(mean(RbfLevel(reach=(1,)).fit(levels)), theirs(np.c_[QUERIES, np.zeros(len(QUERIES))]), atol=1e-8)
 
 
 @pytest.mark.filterwarnings("ignore")
