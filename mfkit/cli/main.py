@@ -16,6 +16,7 @@ COMMANDS = {
     "evaluate": "errors and interval coverage on other runs",
     "sensitivity": "which inputs matter: Sobol indices",
     "export": "write the model on a grid, as a table or for JSBSim",
+    "report": "write one HTML page about a bundle, for a reviewer",
     "ui": "browse the logged runs in MLflow",
 }
 

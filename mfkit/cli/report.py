@@ -1,0 +1,32 @@
+"""`mfkit report`: one HTML page about a bundle."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from mfkit.errors import MfkitError
+from mfkit.io.atomic import replacing
+from mfkit.jobs.destination import SUFFIX
+from mfkit.model import MLFLOW_SCHEMES, load
+
+
+def run(argv: list[str]) -> None:
+    parser = ArgumentParser("mfkit report", description="Write a page about a model that works offline.")
+    parser.add_argument("bundle", help="a .zarr.zip that `mfkit fit` saved, or MLflow's runs:/ID/model")
+    parser.add_argument("--out", type=Path, metavar="FILE.html", help="default: beside the bundle")
+    parser.add_argument("--against", metavar="OLD", help="an earlier bundle: show what the new runs changed")
+    parser.add_argument("--quantity", action="append", default=[], metavar="NAME", help="plot only this; may repeat")
+    parser.add_argument("--title", help="the heading of the page")
+    args = parser.parse_args(argv)
+
+    beside = "report" if args.bundle.startswith(MLFLOW_SCHEMES) else args.bundle.removesuffix(SUFFIX)
+    out = args.out or Path(f"{beside}.html")
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise MfkitError(f"A report is a web page, so {out} is left alone. Give --out a name that ends in .html.")
+    model, old = load(args.bundle), None if args.against is None else load(args.against)
+
+    from mfkit.report import render
+
+    page = render(model, old, args.quantity, args.title)
+    with replacing(out) as draft:
+        draft.write_text(page, "utf-8")
+    print(f"Wrote {out}.")

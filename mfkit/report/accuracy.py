@@ -1,0 +1,101 @@
+"""How the model did on runs that were held out: against the truth, its intervals, and the worst runs."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from mfkit.report.drawing import ALERT, DENSE, MODEL, MUTED, dots, evenly, image, legend, panels, plain
+from mfkit.report.exhibit import Exhibit, number, percent, table_of
+from mfkit.report.subject import Subject, at_nodes, frame_of, varying
+from mfkit.validation import HeldOut
+
+_POINTS, _WORST = 20_000, 5
+
+
+def exhibits(subject: Subject) -> list[Exhibit]:
+    """None if nothing was held out."""
+    if (held_out := subject.held_out) is None:
+        return []
+    rows, facts = np.arange(len(subject.target)), subject.facts
+    nodes = varying(subject.variation, max(_POINTS // len(rows), 20))
+    figure, (first, second, third) = panels(3, 3, 2.45)
+    parity(first, subject, subject.runs(subject.target, rows, nodes), subject.held_out_band(rows, nodes))
+    first.set_title("Held-out against true values")
+    _coverage(second, subject, held_out, nodes)
+    _by_run(third, subject, held_out)
+    text = f"Each run was predicted by a model refitted without it: {facts['held_out']}. "
+    text += f"The 90 % interval covered {percent(facts['cv_coverage'])} of the values"
+    text += " at the nodes that vary" * subject.is_field
+    if facts["widening"] >= 1.005:
+        text += f", so the model widens it {facts['widening']:.2f} times. That factor comes from these same runs, so "
+        text += "the widened curve is no independent check"
+    return [Exhibit("Accuracy and error bars", text + ".", image(figure)), _worst(subject, held_out)]
+
+
+def parity(axes: Axes, subject: Subject, truth: np.ndarray, band: tuple[np.ndarray, ...]) -> None:
+    """Predictions against the `truth`, with their intervals if they are few."""
+    true, mean, low, high = (values.ravel()[evenly(truth.size, _POINTS)] for values in (truth, *band))
+    missed = (true < low) | (true > high)
+    missed &= ~np.isclose(true, mean, rtol=1e-12, atol=0)
+    inside, outside = (
+        dots(axes, true[rows], mean[rows], colour, **({"ms": 2, "alpha": 0.4} if len(true) > DENSE else {}))
+        for rows, colour in ((~missed, MODEL), (missed, ALERT))
+    )
+    ends = min(axes.get_xlim()[0], axes.get_ylim()[0]), max(axes.get_xlim()[1], axes.get_ylim()[1])
+    if len(true) <= DENSE:
+        axes.vlines(true, low, high, np.where(missed, ALERT, MODEL).tolist(), lw=0.8, alpha=0.45)
+    axes.plot(ends, ends, color=MUTED, lw=0.8, zorder=0)
+    axes.set(xlim=ends, ylim=ends, xlabel=f"true {subject.label}", ylabel="predicted")
+    key = [(inside, "within its 90 % interval"), (outside, "outside it")]
+    legend(axes, key, loc="upper left", handletextpad=0, borderpad=0, markerscale=2 if len(true) > DENSE else 1)
+
+
+def _coverage(axes: Axes, subject: Subject, held_out: HeldOut, nodes: np.ndarray) -> None:
+    quantity, levels = subject.quantity, np.linspace(0, 0.995, 60)
+    truth = at_nodes(frame_of(subject.target), nodes).expand(subject.target.y)
+    miss = (np.abs(truth - held_out.mean[:, nodes]) - 1e-12 * np.abs(truth).max()).clip(0)
+    scores = np.sort((miss / held_out.std[:, nodes].astype(float).clip(1e-150)).ravel())
+    reach, key = np.array([quantity.quantile(level) for level in levels]), []
+    curves = [(1.0, MODEL, "-", "held out")] + [(quantity.widening, MODEL, ":", "widened")] * (
+        quantity.widening >= 1.005
+    )
+    for factor, colour, dashes, name in curves:
+        covered = np.searchsorted(scores, factor * reach, "right") / len(scores)
+        key.append((axes.plot(levels, covered, dashes, color=colour, clip_on=False)[0], name))
+    axes.plot((0, 1), (0, 1), color=MUTED, lw=0.8, zorder=0)
+    axes.text(0.97, 0.04, "below the line:\ntoo confident", ha="right", color=MUTED, size=8)
+    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="claimed", ylabel="covered", title="Interval coverage")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, 0, " %"))
+    legend(axes, key, loc="upper left", borderpad=0)
+
+
+def _by_run(axes: Axes, subject: Subject, held_out: HeldOut) -> None:
+    order = np.argsort(-held_out.error)
+    place = np.arange(1, len(order) + 1)
+    key = [(dots(axes, place, held_out.error[order], MODEL, zorder=3), "this model")]
+    if len(subject.quantity.levels) > 1:
+        alone = dots(axes, place, held_out.error_hf_only[order], MUTED, marker="D", size=3.6)
+        key.append((alone, f"{plain(subject.target.name, 16)} alone"))
+    axes.set(xlabel="runs, worst first", ylabel="RMS error" if subject.is_field else "error", title="Error of each run")
+    axes.set_ylim(0, 1.15 * axes.get_ylim()[1])
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    legend(axes, key, loc="upper right", handletextpad=0, borderpad=0)
+
+
+def _worst(subject: Subject, held_out: HeldOut) -> Exhibit:
+    rows = np.argsort(-held_out.error)[:_WORST]
+    truth, (mean, low, high) = subject.runs(subject.target, rows), subject.held_out_band(rows)
+    if subject.is_field:
+        within = ((low <= truth) & (truth <= high))[:, varying(subject.variation, truth.shape[1])].mean(1)
+        results = [
+            ("RMS error", held_out.error[rows]),
+            ("largest error", np.abs(mean - truth).max(1)),
+            ("within 90 % interval", map(percent, within)),
+        ]
+    else:
+        intervals = [f"{number(a)} to {number(b)}" for a, b in zip(low[:, 0], high[:, 0], strict=True)]
+        results = [("true", truth[:, 0]), ("predicted", mean[:, 0]), ("90 % interval", intervals)]
+        results.insert(0, ("error", (mean - truth)[:, 0]))
+    text = "Check that these runs converged. If they did, the model needs more runs near them."
+    return Exhibit("The worst runs", text, table=table_of([*results, *subject.inputs(subject.target.u[rows]).items()]))

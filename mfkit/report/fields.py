@@ -1,0 +1,161 @@
+"""Fields on their mesh: prediction, truth, error and uncertainty, and the leading modes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from mfkit.report.drawing import ALERT, COLOURS, MODEL, MUTED, image, legend, panels
+from mfkit.report.exhibit import Exhibit, counted, percent, point
+from mfkit.report.subject import Subject, frame_of
+from mfkit.report.views import Curve, View, lay_out
+
+_MODES = 4
+_VALUES, _SIGNED, _SIZES = "viridis", "RdBu_r", "Purples"
+
+
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """One run on the nodes (m,): the prediction, the ends of its interval, and the truth where it is known."""
+
+    mean: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    truth: np.ndarray | None = None
+
+
+def exhibits(subject: Subject) -> list[Exhibit]:
+    """None for a scalar."""
+    if not subject.is_field:
+        return []
+    target, found = subject.target, []
+    layout = lay_out(frame_of(target).mesh, subject.variation)
+    if subject.held_out is not None:
+        order = np.argsort(subject.held_out.error)
+        for title, row in (("A typical held-out run", order[len(order) // 2]), ("The worst held-out run", order[-1])):
+            run = Shown(*(each[0] for each in (*subject.held_out_band([row]), subject.runs(target, [row]))))
+            text = f"At {point(subject.inputs(target.u[[row]]))}, predicted by a model that had not seen it."
+            found.append(Exhibit(title, text, _run(subject, layout, run)))
+    if subject.held_out is None or not subject.on_target_mesh:
+        own = layout if subject.on_target_mesh else lay_out(subject.quantity.frame.mesh, subject.predicted_variation)
+        u = _between_runs(subject)
+        text = f"At {point(subject.inputs(u))}, between the runs, where the truth is not known."
+        found.append(Exhibit("A prediction", text, _run(subject, own, Shown(*(each[0] for each in subject.band(u))))))
+    return found + _modes(subject, layout)
+
+
+def _between_runs(subject: Subject) -> np.ndarray:
+    """Half way from the most central run to its nearest neighbour, in the former's categories."""
+    space, u = subject.model.space, subject.target.u
+    centre = u[subject.central]
+    halfway = (centre + u[np.argsort(((u - centre) ** 2).sum(1))[1]]) / 2
+    return np.where([owner in space.categories for owner in space.owners], centre, halfway)[None]
+
+
+def _run(subject: Subject, layout: Curve | list[View], run: Shown) -> str:
+    return _curves(subject, layout, run) if isinstance(layout, Curve) else _contours(subject, layout, run)
+
+
+def _curves(subject: Subject, curve: Curve, run: Shown) -> str:
+    figure, (left, right) = panels(2, 2, 2.3)
+    key = [
+        (_line(left, curve, run.mean, MODEL), "prediction"),
+        (_band(left, curve, run.low, run.high), "90 % interval"),
+    ]
+    if run.truth is not None:
+        key.append((_line(left, curve, run.truth, COLOURS[0], lw=1, dashes=(3, 2)), "truth"))
+        _line(right, curve, run.truth - run.mean, ALERT)
+    _band(right, curve, run.low - run.mean, run.high - run.mean)
+    right.axhline(0, color=MUTED, lw=0.6)
+    left.set(xlabel=curve.axis, ylabel=subject.label, title="Prediction" + " and truth" * (run.truth is not None))
+    right.set(
+        xlabel=curve.axis, title="Uncertainty" if run.truth is None else "Truth less prediction, and the 90 % interval"
+    )
+    legend(left, key)
+    return image(figure)
+
+
+def _line(axes: Axes, curve: Curve, values: np.ndarray, colour: str, **look: object) -> object:
+    look = look if curve.joined else {"ls": "", "marker": ".", "ms": 3, "rasterized": True}
+    return axes.plot(curve.x, values[curve.nodes], color=colour, **look)[0]  # type: ignore[arg-type]
+
+
+def _band(axes: Axes, curve: Curve, low: np.ndarray, high: np.ndarray) -> object:
+    low, high = low[curve.nodes], high[curve.nodes]
+    if not curve.joined:
+        return axes.vlines(curve.x, low, high, MODEL, alpha=0.2, rasterized=True)
+    # A curve that turns back, as around an airfoil, gets a band for each way, or their overlap would cancel.
+    forth = np.diff(curve.x) >= 0
+    ways = [np.r_[way, False] | np.r_[False, way] for way in (forth, ~forth) if way.any()]
+    look = {"color": MODEL, "alpha": 0.2, "lw": 0, "rasterized": len(low) > 500}
+    return [axes.fill_between(curve.x, low, high, way, **look) for way in ways][-1]  # type: ignore[arg-type]
+
+
+def _contours(subject: Subject, views: list[View], run: Shown) -> str:
+    seen = np.concatenate([view.nodes for view in views])
+    values = _levels(np.r_[run.mean[seen], [] if run.truth is None else run.truth[seen]])
+    reach = (run.high - run.low) / 2
+    maps = [(f"Predicted {subject.label}", run.mean, values, _VALUES)]
+    if run.truth is not None:
+        error = run.truth - run.mean
+        maps.append(("Truth", run.truth, values, _VALUES))
+        maps.append(("Truth less prediction", error, _levels(np.r_[error[seen], -error[seen]]), _SIGNED))
+    maps.append(("Half the 90 % interval", reach, _levels(np.r_[0, reach[seen]], 0), _SIZES))
+    return _maps(views, maps)
+
+
+def _levels(values: np.ndarray, tail: float = 0.001) -> np.ndarray:
+    """Contour levels that a few extreme nodes do not stretch."""
+    low, high = np.quantile(values[np.isfinite(values)], (tail, 0.999))
+    return np.linspace(low, max(high, low + 1e-9 * abs(low) + 1e-30), 22)
+
+
+def _maps(views: list[View], maps: list[tuple[str, np.ndarray, np.ndarray, str]]) -> str:
+    """A panel for each of (title, values, levels, colour map) in each view."""
+    width, height = np.ptp(views[0].window, axis=0)
+    shape = height / width
+    across = 4 if shape > 0.7 and len(maps) * len(views) > 2 else 2
+    figure, axes = panels(len(maps) * len(views), across, float(np.clip(shape * 8.2 / across, 0.9, 3)) + 0.2, 0.6, 0.6)
+    for each, (view, (title, values, levels, colours)) in zip(axes, ((v, m) for v in views for m in maps), strict=True):
+        shown = values[view.nodes].clip(levels[0] + 1e-6 * np.ptp(levels), levels[-1] - 1e-6 * np.ptp(levels))
+        filled = each.tricontourf(view.triangles, shown, levels, cmap=colours, zorder=-1)
+        each.set_rasterization_zorder(0)
+        each.set(xlim=view.window[:, 0], ylim=view.window[:, 1], facecolor="#c9ced4", anchor="N")
+        each.set(title=", ".join(filter(None, [title, view.name])).replace(", ", ",\n" if across == 4 else ", "))
+        each.set_aspect("equal" if 0.1 < shape < 5 else "auto")
+        each.locator_params(nbins=4)
+        if view.name:
+            each.set_ylabel(f"{view.axes[1]} against {view.axes[0]}", labelpad=1, size=8)
+        drawn = figure.get_figheight() * each.get_position().height
+        bar = each.inset_axes((0, -0.38 / drawn, 1, 0.09 / drawn))
+        figure.colorbar(filled, bar, orientation="horizontal", ticks=MaxNLocator(4)).outline.set_visible(False)  # type: ignore[operator]
+    return image(figure)
+
+
+def _modes(subject: Subject, layout: Curve | list[View]) -> list[Exhibit]:
+    target = subject.target
+    _, singular, directions = np.linalg.svd(target.y - target.y.mean(0), full_matrices=False)
+    count = min(_MODES, int((singular > 1e-7 * singular[0]).sum()))
+    if not count:
+        return []
+    energy = singular**2 / (singular**2).sum()
+    modes = frame_of(target).directions(directions[:count] * singular[:count, None] / np.sqrt(len(target) - 1))
+    titles = [f"Mode {index + 1}: {percent(share)}" for index, share in enumerate(energy[:count])]
+    if isinstance(layout, Curve):
+        figure, axes = panels(count, _MODES, 1.5, gap=0.65)
+        for each, title, mode in zip(axes, titles, modes, strict=True):
+            each.axhline(0, color=MUTED, lw=0.6)
+            _line(each, layout, mode, MODEL)
+            each.set(title=title, xlabel=layout.axis)
+        picture = image(figure)
+    else:
+        seen = layout[0].nodes
+        maps = [(t, m, _levels(np.r_[m[seen], -m[seen]]), _SIGNED) for t, m in zip(titles, modes, strict=True)]
+        picture = _maps(layout[:1], maps)
+    text = (
+        f"How {'the logarithm of ' * subject.quantity.log}{subject.name} varies between the runs of '{target.name}': "
+    )
+    text += "one standard deviation along each principal component, with its share of the variance. "
+    text += f"It takes {counted(int(np.searchsorted(energy.cumsum(), 0.999)) + 1, 'mode')} to hold 99.9 %."
+    return [Exhibit("The leading modes", text, picture)]

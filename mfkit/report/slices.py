@@ -1,0 +1,132 @@
+"""Slices through the model: one input varies, and the others stay at a run."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from mfkit.data.level import Level
+from mfkit.model import Model
+from mfkit.report.change import predicted_by
+from mfkit.report.drawing import ALERT, MODEL, MUTED, dots, evenly, image, label, legend, panels, plain
+from mfkit.report.exhibit import Exhibit, number, point
+from mfkit.report.subject import Subject, frame_of
+
+_STEPS, _MOST = 61, 6
+_ON, _NEAR = 0.01, 0.3  # distances from a slice in the unit cube
+
+
+def exhibits(subject: Subject, against: Model | None) -> list[Exhibit]:
+    """Along the inputs that matter most; for a field, at the node that varies most."""
+    space, node = subject.model.space, np.array([subject.predicted_variation.argmax()])
+    names = list(dict.fromkeys(name for name in space.names if name in space.owners))
+    anchor = subject.inputs(subject.target.u[[subject.central]])
+    most = _MOST if len(subject.model.quantities) <= 6 else 3
+    shown = names if len(names) <= most else _strongest(subject, anchor, names, node)[:most]
+    figure, axes = panels(len(shown), 2 if len(shown) in (1, 2, 4) else 3, 2.2 if len(shown) < 3 else 1.9, gap=0.7)
+    key: dict[str, Any] = {}
+    for each, name in zip(axes, shown, strict=True):
+        key |= _slice(each, subject, anchor, name, node, against)
+    ends = min(each.get_ylim()[0] for each in axes), max(each.get_ylim()[1] for each in axes)
+    for each in axes:
+        each.set_ylim(ends)
+    axes[0].set_ylabel(subject.label)
+    entries = [(artist, name) for name, artist in key.items()]
+    legend(axes[0], entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=8, columnspacing=1.2, handletextpad=0.2)
+    text = f"{_place(subject, node[0])} " if subject.is_field else ""
+    if len(names) > 1:
+        text += f"One input varies; the others stay at the run with {point(anchor)}. Filled points are runs on the "
+        text += "slice; open ones lie near it, so they need not fall on the line. "
+    text += f"These are the {most} of {len(names)} inputs with most effect there. " * (len(shown) < len(names))
+    text += f"Grey marks where '{subject.target.name}' has no runs."
+    return [Exhibit("Slices through the model", text, image(figure))]
+
+
+def _place(subject: Subject, node: int) -> str:
+    nodes = subject.quantity.frame.mesh.nodes
+    where = f"node {node + 1}" if nodes is None else f"({', '.join(number(each, 3) for each in nodes[node])})"
+    return f"The value at {where}, where the field varies most."
+
+
+def _line(subject: Subject, anchor: dict[str, np.ndarray], name: str, steps: int) -> dict[str, np.ndarray]:
+    space = subject.model.space
+    column = space.slices[name].start
+    words = space.categories.get(name)
+    values = np.array(words) if words else np.linspace(space.low[column], space.high[column], steps)
+    return {key: np.repeat(each, len(values)) for key, each in anchor.items()} | {name: values}
+
+
+def _strongest(subject: Subject, anchor: dict[str, np.ndarray], names: list[str], node: np.ndarray) -> list[str]:
+    space = subject.model.space
+    lines = [space.unit(space.encode(_line(subject, anchor, name, 5))) for name in names]
+    means = np.split(subject.band(np.vstack(lines), node)[0], np.cumsum([len(line) for line in lines])[:-1])
+    return [names[index] for index in np.argsort([-np.ptp(mean) for mean in means])]
+
+
+def _slice(
+    axes: Axes, subject: Subject, anchor: dict[str, np.ndarray], name: str, node: np.ndarray, against: Model | None
+) -> dict[str, Any]:
+    """Draw one slice, and return what it needs in the key."""
+    space, columns = subject.model.space, _line(subject, anchor, name, _STEPS)
+    words, u = space.categories.get(name), space.unit(space.encode(columns))
+    x = np.arange(len(words)) if words else columns[name]
+    key = {}
+    if against is not None and (old := predicted_by(against, subject, columns, node)) is not None:
+        key["old model"] = _band(axes, x, old, ALERT, bool(words))
+    key["model, 90 % interval"] = _band(axes, x, subject.band(u, node), MODEL, bool(words))
+    own = np.array([owner == name for owner in space.owners])
+    for level in subject.quantity.levels[::-1]:
+        if (at := _same_node(subject, level, node)) is not None:
+            key |= _runs(axes, subject, level, u[0], own, name, at)
+    if words:
+        ticks = evenly(len(words), 6)
+        axes.set_xticks(ticks, [plain(words[tick], 10) for tick in ticks])
+        axes.set_xlim(-0.5, len(words) - 0.5)
+    else:
+        for start, end in zip((0, subject.target.box[own][0, 1]), (subject.target.box[own][0, 0], 1), strict=True):
+            if end > start:
+                axes.axvspan(*np.interp((start, end), (0, 1), x[[0, -1]]), color=MUTED, alpha=0.13, lw=0, zorder=0)
+        axes.margins(x=0.015)
+    axes.set_xlabel(label(name, subject.model.summary["inputs"][name]["unit"]))
+    return key
+
+
+def _band(axes: Axes, x: np.ndarray, band: tuple[np.ndarray, ...], colour: str, apart: bool) -> Any:
+    mean, low, high = (values[:, 0] for values in band)
+    high = high.clip(None, mean.max() + 20 * max(np.ptp(mean), np.max(mean - low)))  # a log transform can overflow
+    if apart:
+        return axes.vlines(x, low, high, colour, lw=9, alpha=0.25), axes.plot(x, mean, "_", ms=16, color=colour)[0]
+    return axes.fill_between(x, low, high, color=colour, alpha=0.18, lw=0), axes.plot(x, mean, color=colour)[0]
+
+
+def _same_node(subject: Subject, level: Level, node: np.ndarray) -> np.ndarray | None:
+    """The source's node at the predicted `node`, if it has one within a few cells of it."""
+    mesh, own = subject.quantity.frame.mesh, frame_of(level).mesh
+    if mesh.matches(own):
+        return node
+    if mesh.nodes is None or own.nodes is None or mesh.nodes.shape[1] != own.nodes.shape[1]:
+        return None
+    distance = np.linalg.norm(own.nodes - mesh.nodes[node], axis=1)
+    around = np.linalg.norm(mesh.nodes - mesh.nodes[node], axis=1)
+    rank = min(8 * mesh.nodes.shape[1], mesh.size - 1)
+    return np.array([distance.argmin()]) if distance.min() <= np.partition(around, rank)[rank] / 2 else None
+
+
+def _runs(
+    axes: Axes, subject: Subject, level: Level, through: np.ndarray, own: np.ndarray, name: str, node: np.ndarray
+) -> dict[str, Any]:
+    if own[list(level.ignores)].any():
+        return {}
+    others = ~own
+    others[list(level.ignores)] = False
+    distance = np.linalg.norm((level.u - through)[:, others], axis=1)
+    on, order = np.flatnonzero(distance <= _ON), np.argsort(distance)
+    near = order[(distance[order] > _ON) & (distance[order] <= _NEAR)][: max(12 - len(on), 0)]
+    words, colour, key = subject.model.space.categories.get(name), subject.colour(level.name), {}
+    hollow: dict[str, Any] = {"mfc": "none", "mew": 0.8, "alpha": 0.6}
+    for rows, look in ((near, hollow), (on[evenly(len(on), 2000)], {})):
+        if len(rows):
+            x = subject.inputs(level.u[rows])[name]
+            x = np.array([words.index(word) for word in x]) if words else x
+            key[f"'{level.name}'"] = dots(axes, x, subject.runs(level, rows, node)[:, 0], colour, **look)
+    return key

@@ -1,0 +1,185 @@
+"""How a mesh is put on paper: as a curve, or as flat views of the part where the field varies."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.tri import Triangulation
+from scipy.spatial import cKDTree
+
+from mfkit.data.cells import by_corners, cell_dimension, simplex_corners
+from mfkit.data.mesh import Mesh
+from mfkit.report.drawing import evenly
+
+_AXES = "xyz"
+_MOST_POINTS, _MOST_CELLS, _BINS = 2000, 40_000, 160
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """Values at `nodes` (p,) are drawn over `x` (p,), which is NaN where the line breaks; as dots unless `joined`."""
+
+    nodes: np.ndarray
+    x: np.ndarray
+    axis: str
+    joined: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Values at `nodes` (p,) are drawn on `triangles`, within `window` (low and high, 2)."""
+
+    nodes: np.ndarray
+    triangles: Triangulation
+    window: np.ndarray
+    axes: tuple[str, str]
+    name: str = ""
+
+
+def lay_out(mesh: Mesh, variation: np.ndarray) -> Curve | list[View]:
+    """The way to draw fields on `mesh`, given how much each node varies (m,) between runs."""
+    used: Any = (
+        []
+        if mesh.nodes is None
+        else np.flatnonzero(np.ptp(mesh.nodes, axis=0) > 1e-9 * np.ptp(mesh.nodes, axis=0).max())
+    )
+    if mesh.nodes is None or not 0 < len(used) <= 3:
+        nodes = _spaced(np.arange(mesh.size), variation)
+        return Curve(nodes, nodes + 1.0, "node")
+    points, names = mesh.nodes[:, used], [_AXES[i] if mesh.nodes.shape[1] <= 3 else f"coordinate {i + 1}" for i in used]
+    cells = mesh.cells if mesh.cells is not None and (mesh.cells >= 0).sum(1).max(initial=0) > 1 else None
+    window = _window(points, variation)
+    dimension = _cloud_dimension(points, window) if cells is None else cell_dimension(points, cells)
+    if dimension > 1:
+        views = _views(points, cells, names, window, dimension, variation)
+        if views:
+            return views
+    return _curve(points, cells if dimension == 1 else None, mesh.zones, names, variation)
+
+
+def _spaced(nodes: np.ndarray, variation: np.ndarray) -> np.ndarray:
+    """Of each stretch of `nodes`, the one that varies most, so that thinning keeps the peaks."""
+    if len(nodes) <= _MOST_POINTS:
+        return nodes
+    return np.array([part[variation[part].argmax()] for part in np.array_split(nodes, _MOST_POINTS)])
+
+
+def _curve(
+    points: np.ndarray, cells: np.ndarray | None, zones: np.ndarray | None, names: list[str], variation: np.ndarray
+) -> Curve:
+    along, flat = int(np.ptp(points, axis=0).argmax()), points.shape[1] == 1
+    zones = np.zeros(len(points)) if zones is None else zones
+    x = points[:, along]
+    if cells is not None and len(cells) <= _MOST_POINTS:
+        nodes = cells[(cells >= 0).sum(1) >= 2, :2].ravel()
+        breaks = 2 + 2 * np.flatnonzero(nodes[1:-1:2] != nodes[2::2])
+        return Curve(np.insert(nodes, breaks, nodes[breaks]), np.insert(x[nodes], breaks, np.nan), names[along])
+    # Nodes that were stored along the curve, such as around an airfoil, travel its length only a few times.
+    joined = np.abs(np.diff(x)).sum() <= 4 * np.ptp(x) * len(np.unique(zones))
+    nodes = _spaced(np.arange(len(x)) if joined else np.lexsort((x, zones)), variation)
+    breaks = 1 + np.flatnonzero(np.diff(zones[nodes]))
+    return Curve(
+        np.insert(nodes, breaks, nodes[breaks]), np.insert(x[nodes], breaks, np.nan), names[along], joined or flat
+    )
+
+
+def _window(points: np.ndarray, variation: np.ndarray) -> np.ndarray:
+    """The box (2, k) around the nodes that vary, or around all if that is not much larger."""
+    whole = np.array([points.min(0), points.max(0)])
+    lively = points[variation >= 0.15 * np.quantile(variation, 0.995)]
+    low, high = np.quantile(lively, (0.005, 0.995), axis=0)
+    size = (high - low).max()
+    if not 0 < size < 0.3 * np.ptp(whole, axis=0).max():
+        return whole
+    half = np.maximum(high - low, 0.4 * size) / 2 + 0.15 * size
+    return np.clip([(low + high) / 2 - half, (low + high) / 2 + half], *whole)
+
+
+def _thinned(points: np.ndarray, window: np.ndarray, bins: int) -> np.ndarray:
+    """One node from each box of a grid over `window` and a margin around it."""
+    place = np.floor(bins * (points - window[0]) / np.ptp(window, axis=0)).astype(np.int64) + bins // 4
+    near = np.flatnonzero(((place >= 0) & (place <= 3 * bins // 2)).all(1))
+    return near[np.unique(place[near] @ (2 * bins) ** np.arange(points.shape[1]), return_index=True)[1]]
+
+
+def _cloud_dimension(points: np.ndarray, window: np.ndarray) -> int:
+    """Whether nodes without cells lie on a curve, on a sheet or in a volume."""
+    unit = (points[_thinned(points, window, 48)] - window[0]) / np.ptp(window, axis=0)
+    if points.shape[1] == 1 or len(unit) < 9:
+        return 1
+    near = unit[cKDTree(unit).query(unit[evenly(len(unit), 200)], min(4 * points.shape[1] + 1, len(unit)))[1]]
+    extents = np.linalg.svd(near - near.mean(1, keepdims=True), compute_uv=False)
+    local = int((np.median(extents / extents[:, :1], axis=0) > 0.25).sum())
+    filled = len(np.unique((unit.clip(0, 0.999) * 5).astype(int), axis=0)) / 5 ** points.shape[1]
+    return points.shape[1] if filled > 0.9 else local
+
+
+def _views(
+    points: np.ndarray,
+    cells: np.ndarray | None,
+    names: list[str],
+    window: np.ndarray,
+    dimension: int,
+    variation: np.ndarray,
+) -> list[View]:
+    if points.shape[1] == 2:
+        view = None if cells is None else _from_cells(points, cells, window)
+        view = view or _from_cloud(points, np.arange(len(points)), window)
+        return [View(*view, window, (names[0], names[1]))] if view else []
+    depth = 2 - int(np.ptp(window, axis=0)[::-1].argmin())  # the thinnest axis, or of equals the last
+    plane = [axis for axis in range(3) if axis != depth]
+    if dimension == 3:
+        level = points[variation.argmax(), depth]
+        parts = {f"cut at {names[depth]} = {level:.3g}": _cut(points, window, depth, level)}
+    else:
+        front, back = _sides(points, window, plane, depth)
+        parts = {f"from +{names[depth]}": front, f"from \N{MINUS SIGN}{names[depth]}": back}
+    views = {name: _from_cloud(points[:, plane], nodes, window[:, plane]) for name, nodes in parts.items()}
+    return [
+        View(*view, window[:, plane], (names[plane[0]], names[plane[1]]), name) for name, view in views.items() if view
+    ]
+
+
+def _from_cells(points: np.ndarray, cells: np.ndarray, window: np.ndarray) -> tuple[np.ndarray, Triangulation] | None:
+    """The mesh's own triangles that reach into the window, unless they are more than can be seen."""
+    corners = np.where(cells < 0, cells[:, :1], cells)
+    seen = ((points >= window[0])[corners].any(1) & (points <= window[1])[corners].any(1)).all(1)
+    if not 0 < seen.sum() <= _MOST_CELLS:
+        return None
+    parts = [each[:, list(three)] for _, each in by_corners(cells[seen]) for three in simplex_corners(each.shape[1], 2)]
+    if not parts:
+        return None
+    nodes, triangles = np.unique(np.vstack(parts), return_inverse=True)
+    return nodes, Triangulation(points[nodes, 0], points[nodes, 1], triangles.reshape(-1, 3))
+
+
+def _from_cloud(points: np.ndarray, nodes: np.ndarray, window: np.ndarray) -> tuple[np.ndarray, Triangulation] | None:
+    """Delaunay triangles, less those that bridge a hole such as the inside of a wing."""
+    nodes = nodes[_thinned(points[nodes], window, _BINS)]
+    unit = (points[nodes] - window[0]) / np.ptp(window, axis=0)
+    if len(nodes) < 4 or np.linalg.matrix_rank(unit - unit[0], 1e-6) < 2:
+        return None
+    triangles, tree = Triangulation(*unit.T).triangles, cKDTree(unit)
+    spacing = tree.query(unit, min(9, len(unit)))[0][:, -1]
+    edges = np.linalg.norm(unit[triangles] - unit[np.roll(triangles, 1, axis=1)], axis=2)
+    short = edges.max(1) <= 3 * spacing[triangles].max(1)
+    return nodes, Triangulation(
+        points[nodes, 0], points[nodes, 1], triangles[short] if short.mean() > 0.7 else triangles
+    )
+
+
+def _cut(points: np.ndarray, window: np.ndarray, depth: int, level: float) -> np.ndarray:
+    """The nodes nearest to the plane at that `level` of the axis `depth`."""
+    lines = [[level] if axis == depth else np.linspace(low, high, _BINS) for axis, (low, high) in enumerate(window.T)]
+    tree = cKDTree(points, balanced_tree=False, compact_nodes=False)
+    return np.unique(tree.query(np.stack(np.meshgrid(*lines), -1).reshape(-1, 3))[1])
+
+
+def _sides(points: np.ndarray, window: np.ndarray, plane: list[int], depth: int) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes of a surface before and behind its local mid-plane. A single sheet is seen from both sides."""
+    nodes = _thinned(points, window, _BINS // 2)
+    unit = (points[nodes] - window[0]) / np.ptp(window, axis=0)
+    near = unit[cKDTree(unit[:, plane]).query(unit[:, plane], min(16, len(unit)))[1]] - unit[:, None]
+    basis = np.concatenate([np.ones((*near.shape[:2], 1)), near[..., plane]], axis=2)
+    middle = np.linalg.solve(basis.mT @ basis + 1e-9 * np.eye(3), basis.mT @ near[..., [depth]])[:, 0, 0]
+    return nodes[middle <= 0.01], nodes[middle >= -0.01]
