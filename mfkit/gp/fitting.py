@@ -81,26 +81,21 @@ def fit_gp(
     return replace(fitted, variance=variance, noise=ratio, cost=cost)
 
 
-def refit(
-    fitted: Posterior,
-    x: np.ndarray,
-    y: np.ndarray,
-    *,
-    stated: np.ndarray | None = None,
-    pooled: bool = False,
-    steps: int = 3,
-) -> Posterior:
-    """`fitted`'s kernel and constant trend on other rows, after a few steps of the search from its parameters."""
+def retuned(fitted: Posterior, y: np.ndarray, rows: np.ndarray, stated: np.ndarray | None, steps: int = 2) -> Posterior:
+    """`fitted`, a pooled fit to `y` with a constant trend, after its parameters took a few steps toward what `rows`
+    alone would choose. Holding out the other rows then shows how much the parameters were fitted to them."""
     size = fitted.variance[0] ** 0.5 if stated is not None else float(np.abs(y - y.mean(0)).max(initial=0)) or 1.0
-    stated, trend = None if stated is None else stated / size**2, np.ones((len(x), 1))
-    problem = _Problem(fitted.kernel, x, _telling_columns(y / size, trend, pooled), trend, stated, pooled)
-    theta = np.append(fitted.theta, np.log(fitted.noise)) if fitted.noise else fitted.theta
-    if problem.y.shape[1]:
-        likelihood = problem.likelihood(noisy=bool(fitted.noise))
-        theta = minimise(likelihood, theta, likelihood.priors[:, 2], likelihood.priors[:, 3], steps=steps)[0]
-    theta, ratio = (theta[:-1], float(np.exp(theta[-1]))) if fitted.noise else (theta, 0.0)
-    again = condition(fitted.kernel, theta, x, y, None, ratio if stated is None else ratio + stated)
-    return again if stated is None else replace(again, variance=fitted.variance)
+    stated, trend = None if stated is None else stated / size**2, np.ones((len(rows), 1))
+    columns, noisy = _telling_columns(y[rows] / size, trend, True), bool(fitted.noise)
+    theta = np.append(fitted.theta, np.log(fitted.noise)) if noisy else fitted.theta
+    if columns.shape[1]:
+        cost = Likelihood(
+            fitted.kernel, fitted.x[rows], columns, trend, None if stated is None else stated[rows], noisy, True
+        )
+        theta = minimise(cost, theta, cost.priors[:, 2], cost.priors[:, 3], None, cost.tolerance, steps)[0]
+    theta, ratio = (theta[:-1], float(np.exp(theta[-1]))) if noisy else (theta, 0.0)
+    again = condition(fitted.kernel, theta, fitted.x, y, None, ratio if stated is None else ratio + stated)
+    return again if stated is None else replace(again, variance=fitted.variance, noise=ratio)
 
 
 def condition(
@@ -149,7 +144,7 @@ def _telling_columns(y: np.ndarray, trend: np.ndarray, pooled: bool) -> np.ndarr
     rest = rest[:, np.abs(rest).max(0) > 1e-13 * np.abs(y).max(0)]
     if pooled and rest.shape[1] > 1:
         left, singular, _ = np.linalg.svd(rest, full_matrices=False)
-        signs = np.sign(left[np.abs(left).argmax(0), np.arange(len(singular))])  # the search must not see LAPACK's choice
+        signs = np.sign(left[np.abs(left).argmax(0), np.arange(len(singular))])  # LAPACK's are arbitrary
         return (left * singular * signs)[:, : 2 * _TUNED_COLUMNS]
     return rest[:, :: max(-(-rest.shape[1] // _TUNED_COLUMNS), 1)]
 
@@ -195,4 +190,7 @@ def _descend(
     if tried[0][0][0] > unless_above:
         return tried[0][1], tried[0][0][0]
     low, high = likelihood.priors[:, 2:].T
-    return min((minimise(likelihood, point, low, high, first) for first, point in tried[:starts]), key=lambda m: m[1])
+    return min(
+        (minimise(likelihood, point, low, high, first, likelihood.tolerance) for first, point in tried[:starts]),
+        key=lambda m: m[1],
+    )

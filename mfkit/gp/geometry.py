@@ -10,7 +10,7 @@ from mfkit.gp.kernels import Family, Kernel, Stationary
 from mfkit.gp.oblique import Oblique, bent
 from mfkit.gp.posterior import Posterior
 
-_ROWS = 400  # enough to find a geometry
+_FEWEST_ROWS, _ROWS_PER_INPUT, _MOST_ROWS = 150, 20, 500  # that ridges are looked for on
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,18 +59,25 @@ def learn_geometry(
 
     Up to `ridges` are added one by one, each only if it gains more log likelihood than it has parameters.
     """
-    rows = np.random.default_rng(0).permutation(len(x))[:_ROWS]
-    x, y, stated, d = x[rows], y[rows], None if stated is None else stated[rows], len(columns)
-    kernel = Oblique(columns)
-    best = fit_gp(kernel, x, y, noise=noise, stated=stated, pooled=True)
+    d, order = len(columns), np.random.default_rng(0).permutation(len(x))
+
+    def fitted(kernel: Oblique, count: int, start: np.ndarray | None) -> Posterior:
+        rows = order[:count]
+        known = None if stated is None else stated[rows]
+        return fit_gp(kernel, x[rows], y[rows], noise=noise, stated=known, pooled=True, start=start)
+
+    kernel, few = Oblique(columns), min(max(_FEWEST_ROWS, _ROWS_PER_INPUT * d), _MOST_ROWS)
+    best = fitted(kernel, few, None)
     while kernel.ridges < min(ridges, d - 1):
         count, larger = len(kernel.priors()), Oblique(columns, ridges=kernel.ridges + 1)
         start = np.concatenate([best.theta[:count], _next_ridge(kernel, best), best.theta[count:]])
         start[:d] = np.minimum(start[:d] + 0.5, kernel.priors()[:d, 3])
-        trial = fit_gp(larger, x, y, noise=noise, stated=stated, pooled=True, start=start)
+        trial = fitted(larger, few, start)
         if not trial.cost < best.cost - d:
             break
         kernel, best = larger, trial
+    if few < min(len(x), _MOST_ROWS):
+        best = fitted(kernel, _MOST_ROWS, best.theta)
     bends, metric = kernel.split(best.theta[: len(kernel.priors())])
     geometry = Geometry(np.zeros(x.shape[1]), np.full(x.shape[1], np.nan), np.zeros((x.shape[1], kernel.ridges)))
     for whole, part in ((geometry.bends, bends), (geometry.rates, metric.diagonal()), (geometry.ridges, metric[:, d:])):

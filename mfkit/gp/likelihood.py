@@ -88,6 +88,8 @@ class Likelihood:
         if pooled and stated is None:
             energy = y.var(0) + 1e-300
             self._count = 1 / ((energy / energy.sum()) ** 2).sum()
+        #: A gain that is not worth another step: it would change the predictive variance by a thousandth.
+        self.tolerance = max(0.01, 5e-4 * self._count * self._freedom)
 
     def __call__(self, theta: np.ndarray) -> tuple[float, Callable[[], tuple[np.ndarray, np.ndarray]]]:
         """The value, and a function for its gradient and its average-information approximation of the Hessian."""

@@ -11,13 +11,13 @@ from mfkit.data.level import Level
 from mfkit.dr.linear import principal
 from mfkit.errors import MfkitError
 from mfkit.gp.algebra import Scaled, Sum
-from mfkit.gp.fitting import Noise, fit_gp, refit
+from mfkit.gp.fitting import Noise, fit_gp, retuned
 from mfkit.gp.geometry import Geometry
 from mfkit.gp.kernels import Family, Kernel, Linear, Stationary
 from mfkit.gp.oblique import Oblique, usual_length
 from mfkit.gp.posterior import Posterior
 
-_GROUP_STARTS = (0, 1, 2, 3, 5, 9, 17, 33)
+_GROUP_STARTS = (0, 1, 3, 7, 15, 31)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,14 +76,10 @@ class FittedLink:
         """What the posteriors have to explain of the level's runs."""
         return level.y - self.mean - (known.base if self.difference and known.base is not None else 0)
 
-    def refitted(self, level: Level, known: Known) -> "FittedLink":
-        """The same link on some of its runs, with its parameters searched again."""
-        x, rest = self.features(known), self.targets(level, known)
-        pairs = zip(self.posteriors, self.modes, strict=True)
-        return replace(
-            self,
-            posteriors=tuple(refit(old, x, rest @ modes.T, stated=level.noise, pooled=True) for old, modes in pairs),
-        )
+    def retuned(self, level: Level, known: Known, rows: np.ndarray) -> "FittedLink":
+        """The same link with its parameters searched again on `rows` alone."""
+        rest, pairs = self.targets(level, known), zip(self.posteriors, self.modes, strict=True)
+        return replace(self, posteriors=tuple(retuned(old, rest @ modes.T, rows, level.noise) for old, modes in pairs))
 
 
 @dataclass(frozen=True)
@@ -140,6 +136,11 @@ class Link:
             for modes in groups
         )
         return replace(member, mean=basis.mean, modes=groups, posteriors=posteriors)
+
+    @property
+    def alone(self) -> bool:
+        """Whether it owes nothing to cheaper sources."""
+        return self.geometry == "own" and not (self.linear or self.difference)
 
     def label(self) -> str:
         """A short name for the summary."""

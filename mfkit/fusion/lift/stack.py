@@ -13,7 +13,9 @@ from mfkit.dr.linear import LinearBasis
 from mfkit.fusion.lift.link import FittedLink, Known
 from mfkit.gp.geometry import Geometry
 
-_DISAGREEMENT = 0.3  # share of the scatter between the members that counts as error
+# Three measures of the error overlap, so each counts in part: what was seen on held-out runs, what the cheaper
+# emulators pass on, and the scatter between the members. The last two do not depend on a handful of expensive runs.
+_SEEN, _PASSED_ON, _SCATTER = 0.7, 0.5, 0.7
 _FREEDOM = 8  # errors are heavier-tailed than a normal however many runs there are
 
 
@@ -21,12 +23,13 @@ _FREEDOM = 8  # errors are heavier-tailed than a normal however many runs there 
 class Weighting:
     """The members' `weights` (C,), and the errors that this average made on held-out runs.
 
-    A query's *doubt* is the members' own variance plus `gains` (sources,) times each cheaper emulator's doubt. Its
-    error is expected along `pattern` (t, r), the held-out errors each divided by the root of their doubt.
+    A unit of a cheaper emulator's *doubt* moves the average along its entry (t, r) of `moves`. A query's own doubt is
+    the total variance of that and of the members. Its error is expected along `pattern` (t, r), the held-out errors
+    each divided by the root of their doubt.
     """
 
     weights: np.ndarray
-    gains: np.ndarray
+    moves: tuple[np.ndarray, ...]
     pattern: np.ndarray
     residuals: np.ndarray  # (n, r): truth less held-out prediction
 
@@ -61,23 +64,32 @@ class Stack(Predictor):
 
     def predict(self, u: np.ndarray, runs: Runs, spread: bool) -> Estimate:
         weighting = self.fresh if self.lower and self.takes_runs() <= runs.keys() else self.usual
-        means, doubt = self.evaluate(u, runs, weighting, spread)
+        means, doubt, below = self.evaluate(u, runs, weighting, spread)
         mean, nodal = np.tensordot(weighting.weights, means, 1), None
         if self.base is not None and (run := runs.get(self.lower[self.base].model.runs.name)) and run.rest is not None:
             nodal = run.rest * (weighting.weights @ [member.difference for member in self.members])
         if not spread:
             return Estimate(mean, nodal=nodal)
-        apart = (means - mean).transpose(1, 0, 2) * np.sqrt(_DISAGREEMENT * weighting.weights)[:, None]
-        return Estimate(mean, (Spread(doubt, weighting.pattern), Spread(np.ones((1, 1)), apart)), nodal)
+        apart = (means - mean).transpose(1, 0, 2) * np.sqrt(_SCATTER * weighting.weights)[:, None]
+        passed = [Spread(_PASSED_ON * below[:, [index]], moves) for index, moves in enumerate(weighting.moves)]
+        seen = Spread(doubt * (_SEEN if self.lower else 1), weighting.pattern)
+        return Estimate(mean, (seen, *passed, Spread(np.ones((1, 1)), apart)), nodal)
 
     def evaluate(
         self, u: np.ndarray, runs: Runs, weighting: Weighting, spread: bool, blind: bool = False
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each member's mean (C, n, r), and the doubt (n, 1). If `blind`, every source's run at a query is left out."""
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each member's mean (C, n, r), the doubt (n, 1), and the cheaper sources' doubts (n, sources).
+
+        If `blind`, every source's run at a query is left out.
+        """
         known, below = gather(self.lower, self.base, u, runs, spread, blind)
         dropped = [found[found >= 0] for found in self.runs.find(u)[:, None]] if blind else None
         means, variances = zip(*(member.predict(known, spread, dropped) for member in self.members), strict=True)
-        return np.array(means), np.tensordot(weighting.weights, variances, 1) + below @ weighting.gains[:, None]
+        return (
+            np.array(means),
+            total_doubt(np.tensordot(weighting.weights, variances, 1), below, weighting.moves),
+            below,
+        )
 
     def describe(self) -> dict[str, Any]:
         facts = {
@@ -93,6 +105,11 @@ class Stack(Predictor):
         return min(max(len(self.runs) - 1, 2), _FREEDOM)
 
 
+def total_doubt(variance: np.ndarray, below: np.ndarray, moves: Sequence[np.ndarray]) -> np.ndarray:
+    """The members' `variance` (n, 1), plus what the cheaper sources' doubts `below` pass on."""
+    return sum((below[:, [index]] * np.vdot(each, each) for index, each in enumerate(moves)), variance)
+
+
 def gather(
     lower: Sequence[CheapModel], base: int | None, u: np.ndarray, runs: Runs, spread: bool, blind: bool = False
 ) -> tuple[Known, np.ndarray]:
@@ -101,7 +118,7 @@ def gather(
     for index, emulator in enumerate(lower):
         model, run = emulator.model, runs.get(emulator.model.runs.name)
         if run is None:
-            means, doubts[:, [index]] = model.evaluate(u, runs, model.usual, spread, blind)
+            means, doubts[:, [index]], _ = model.evaluate(u, runs, model.usual, spread, blind)
         latents.append(emulator.basis.encode(np.tensordot(model.usual.weights, means, 1) if run is None else run.y))
         if index == base:
             field = emulator.offset + latents[-1] @ emulator.carry if run is None else run.common
