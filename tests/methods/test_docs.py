@@ -42,7 +42,7 @@ def test_the_table_of_methods_is_the_presets():
     rows = {name: rest.split("|")[:5] for name, rest in re.findall(r"^\| `([A-Z][\w-]+)` \|(.*)$", page, re.MULTILINE)}
     assert sorted(rows) == sorted(NAMED)
     for name, cells in rows.items():
-        config = make_plan(name).resolved()
+        config = make_plan(name, ["validation=none"]).resolved()
         parts = [config.get(group, {"name": "none"}) for group in ("fusion", "dr", "aligner", "surrogate", "residual")]
         files = ["_".join(filter(None, [part["name"], part.get("snapshots")])) for part in parts]
         assert [cell.strip() or "none" for cell in cells] == files

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import mfkit
 
 SHARED = Path(__file__).parents[2].parent / "shared" / "data"
+FEW_BASES = {"F-LFCVBPCA-AR1-Resid": ["dr.bases=3"]}
 named = pytest.mark.parametrize("method", NAMED)
 
 
@@ -108,7 +109,7 @@ def test_it_fits_the_heat_equation_on_three_meshes(method):
         mfkit.Source(
             each["inputs"][:count], each["outputs"][:count], name=name, fidelity=1 / count, nodes=each["nodes"]
         )
-        for (name, each), count in zip(data.items(), (14, 20, 30), strict=True)
+        for (name, each), count in zip(data.items(), (10, 12, 16), strict=True)
     ]
-    guess = mfkit.fit(given, method, ["validation=none"]).predict(data["hf"]["inputs"][-50:])
+    guess = mfkit.fit(given, method, ["validation=none", *FEW_BASES.get(method, [])]).predict(data["hf"]["inputs"][-50:])
     assert e_norm(data["hf"]["outputs"][-50:], guess) < (3 if method == "F-LFPCA-AR1" else 0.7)

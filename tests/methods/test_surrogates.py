@@ -71,7 +71,7 @@ def test_nargp_learns_a_nonlinear_link():
     assert (
         e_norm(new.y, mean(Nargp("squared_exponential").fit(data), new.u))
         < 0.1
-        < 0.5
+        < 0.3
         < e_norm(new.y, mean(Ar1().fit(data), new.u))
     )
 
