@@ -94,6 +94,15 @@ def pairs(levels: Sequence[Level]) -> list[np.ndarray]:
     return [index[shared] for index in found]
 
 
+def thinned(level: Level, count: int, target: Level) -> Level:
+    """At most `count` of the level's runs, drawn at random with a fixed seed; those that `target` shares come first."""
+    if len(level) <= count:
+        return level
+    priority, shared = np.random.default_rng(0).random(len(level)), level.find(target.u)
+    priority[shared[shared >= 0]] -= 1
+    return level.rows(np.sort(np.argsort(priority)[:count]))
+
+
 def tiers(levels: Sequence[Level]) -> list[list[Level]]:
     """The target alone, then the other levels grouped by equal fidelity, most trusted first."""
     return [[levels[0]], *(list(tier) for _, tier in groupby(levels[1:], lambda level: level.fidelity))]

@@ -71,3 +71,11 @@ def test_a_few_taps_correct_a_whole_field():
     assert rms(mean, TRUTH) < 0.2 * rms(waves(QUERIES, cheap=True), TRUTH)
     assert (np.abs(mean - TRUTH) < 3 * std).mean() > 0.85
     np.testing.assert_allclose(model.predict(hf.inputs)[:, taps], measured.outputs, atol=0.01)
+
+
+def test_runs_beyond_the_inducing_points_are_used_and_named():
+    few, many = (mfkit.fit(fields(8, count), overrides=[*QUICK, "fusion.fields.most_runs=30"]) for count in (30, 2000))
+    assert rms(many.predict(QUERIES), TRUTH) < 0.7 * rms(few.predict(QUERIES), TRUTH)
+    assert many.summary["quantities"]["outputs"]["model"]["approximations"] == {
+        "lf": "30 inducing points for 2000 runs"
+    }

@@ -70,7 +70,9 @@ def test_universal_kriging_with_the_product_kernel_matches_smt_and_the_bordered_
     ours = condition(Stationary(ALL, "matern52_product"), np.log(x.std(0, ddof=1) / rates), x, y, polynomial(x, 1))
     mean, variance = ours.predict(queries, polynomial(queries, 1))
     np.testing.assert_allclose(mean, theirs.predict_values(queries), atol=1e-7)
-    bordered = np.block([[ours.kernel.matrix(ours.theta, x, x), polynomial(x, 1)], [polynomial(x, 1).T, np.zeros((4, 4))]])
+    bordered = np.block(
+        [[ours.kernel.matrix(ours.theta, x, x), polynomial(x, 1)], [polynomial(x, 1).T, np.zeros((4, 4))]]
+    )
     sides = np.hstack([ours.kernel.matrix(ours.theta, queries, x), polynomial(queries, 1)])
     share = 1 - (sides * np.linalg.solve(bordered, sides.T).T).sum(1)
     np.testing.assert_allclose(variance[:, 0], share * ours.variance, rtol=1e-5)

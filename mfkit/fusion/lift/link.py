@@ -13,6 +13,7 @@ from mfkit.errors import MfkitError
 from mfkit.gp.algebra import Scaled, Sum
 from mfkit.gp.fitting import Noise, fit_gp, retuned
 from mfkit.gp.geometry import Geometry
+from mfkit.gp.inducing import absorbed
 from mfkit.gp.kernels import Family, Kernel, Linear, Stationary
 from mfkit.gp.oblique import Oblique, usual_length
 from mfkit.gp.posterior import Posterior
@@ -76,6 +77,11 @@ class FittedLink:
         """What the posteriors have to explain of the level's runs."""
         return level.y - self.mean - (known.base if self.difference and known.base is not None else 0)
 
+    def absorbing(self, level: Level, known: Known) -> "FittedLink":
+        """The same link, with its runs as inducing points for all those of `level`."""
+        x, rest, pairs = self.features(known), self.targets(level, known), zip(self.posteriors, self.modes, strict=True)
+        return replace(self, posteriors=tuple(absorbed(old, x, rest @ modes.T) for old, modes in pairs))
+
     def retuned(self, level: Level, known: Known, rows: np.ndarray) -> "FittedLink":
         """The same link with its parameters searched again on `rows` alone."""
         rest, pairs = self.targets(level, known), zip(self.posteriors, self.modes, strict=True)
@@ -119,7 +125,9 @@ class Link:
             None if self.adapt else geometry, tuple(scales), self.difference, np.zeros(level.y.shape[1])
         )
         x, rest = member.features(known), member.targets(level, known)
-        kernel = self._kernel(level.columns, geometry)
+        # A cheap geometry also knows inputs that these runs never varied, along which the error bars must widen.
+        relevant = tuple(column for column in range(level.u.shape[1]) if column not in level.ignores)
+        kernel = self._kernel(level.columns if theta is not None else relevant, geometry)
         ends = x.shape[1] - np.cumsum([0, *map(len, scales[::-1])])[::-1]
         for start, end in pairwise(ends.tolist()):
             kernel = Sum(kernel, Scaled(Linear(tuple(range(start, end)))))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from mfkit.data.level import Level, tiers
+from mfkit.data.level import Level, thinned, tiers
 from mfkit.dr.linear import principal
 from mfkit.errors import MfkitError
 from mfkit.fusion import Pipeline
@@ -12,6 +12,7 @@ from mfkit.fusion.lift.stack import CheapModel, Stack, gather
 from mfkit.fusion.lift.weights import weigh_links
 from mfkit.gp.fitting import Noise
 from mfkit.gp.geometry import learn_geometry
+from mfkit.surrogates.reuse import fitted_once
 
 _USELESS = 0.9  # share of a source's variance that its emulator leaves unexplained
 
@@ -35,18 +36,18 @@ class Lift(Pipeline):
     links: the candidates that draw on cheaper sources.
     alone: the candidates that do not.
     ridges: the most oblique directions to look for among the inputs.
+    most_runs: in a source with more runs, this many serve as inducing points for all.
     """
 
     option = "lift"
     links: tuple[Link, ...] = LINKS
     alone: tuple[Link, ...] = ALONE
     ridges: int = 3
+    most_runs: int = 1200
 
     def __post_init__(self) -> None:
-        if not self.links or not self.alone or self.ridges < 0:
-            raise MfkitError(
-                "fusion=lift needs at least one link in `links` and in `alone`, and `ridges` of at least 0."
-            )
+        if not self.links or not self.alone or self.ridges < 0 or self.most_runs < 3:
+            raise MfkitError("fusion=lift needs a link in `links` and in `alone`, `ridges` from 0, `most_runs` from 3.")
 
     @property
     def common_mesh(self) -> bool:
@@ -55,27 +56,31 @@ class Lift(Pipeline):
     def fit(self, levels: Sequence[Level]) -> Stack:
         lower: list[CheapModel] = []
         for tier in reversed(tiers(levels)[1:]):
-            emulators = [self._emulator(level, lower) for level in tier]
+            emulators = [self._emulator(replace(level, groups=None), lower, levels[0]) for level in tier]
             lower = [emulator for emulator in emulators if emulator is not None] + lower
-        stack = self._stack(levels[0], lower, carried=True)
+        stack = self._stack(levels[0], lower, levels[0])
         return replace(stack, unused=tuple(level.name for level in levels[1:] if level.name not in stack.takes_runs()))
 
-    def _emulator(self, level: Level, lower: Sequence[CheapModel]) -> CheapModel | None:
+    def _emulator(self, level: Level, lower: Sequence[CheapModel], target: Level) -> CheapModel | None:
         """None for a source that the inputs do not explain: it could only add noise."""
         basis = principal(level.y)
         basis = basis.leading(basis.count(1 - 1e-10))
         if len(level) < 3 or not len(basis.modes):
             return None
-        model = self._stack(level, lower, carried=False)
-        if (model.usual.residuals**2).sum() > _USELESS * (basis.singular**2).sum():
+        if lower or len(level) > self.most_runs:
+            model = self._stack(level, lower, target)
+        else:
+            model = fitted_once(self, level, lambda each: self._stack(each, (), target))
+        if (model.usual.residuals**2).sum(1).mean() > _USELESS * level.y.var(0).sum():
             return None
         if level.common is None:
             return CheapModel(model, basis)
         offset = level.common.mean(0)
         return CheapModel(model, basis, (basis.encode(level.y) / basis.singular**2).T @ (level.common - offset), offset)
 
-    def _stack(self, level: Level, lower: Sequence[CheapModel], carried: bool) -> Stack:
-        base = _nearest(level, lower) if carried else None
+    def _stack(self, whole: Level, lower: Sequence[CheapModel], target: Level) -> Stack:
+        level = thinned(whole, self.most_runs, target)
+        base = _nearest(level, lower) if whole is target else None
         known, _ = gather(lower, base, level.u, {}, False)
         links = (*self.links, *self.alone) if lower else self.alone
         links = tuple(dict.fromkeys(link if base is not None else replace(link, difference=False) for link in links))
@@ -90,8 +95,13 @@ class Lift(Pipeline):
             for link in links
         )
         usual, fresh = weigh_links(level, known, links, members, lower, base)
+        if len(level) < len(whole):
+            everywhere, _ = gather(lower, base, whole.u, {}, False)
+            members = tuple(member.absorbing(whole, everywhere) for member in members)
         runs = Level(level.name, level.fidelity, level.u, level.y[:, :0], ignores=level.ignores)
-        return Stack(runs, tuple(lower), base, members, tuple(link.label() for link in links), lent, usual, fresh)
+        return Stack(
+            runs, tuple(lower), base, members, tuple(link.label() for link in links), lent, usual, fresh, len(whole)
+        )
 
 
 def _nearest(level: Level, lower: Sequence[CheapModel]) -> int | None:

@@ -49,7 +49,8 @@ class CheapModel:
 class Stack(Predictor):
     """`usual` weights the `members` when the cheaper sources are emulated, and `fresh` when all are given as runs.
 
-    `base` is the index in `lower` of the source that differences are taken from. `runs` are this source's own inputs.
+    `base` is the index in `lower` of the source that differences are taken from. `runs` are this source's own inputs,
+    or those of its `count` runs that serve as inducing points.
     """
 
     runs: Level
@@ -60,6 +61,7 @@ class Stack(Predictor):
     geometry: Geometry
     usual: Weighting
     fresh: Weighting
+    count: int
     unused: tuple[str, ...] = ()
 
     def predict(self, u: np.ndarray, runs: Runs, spread: bool) -> Estimate:
@@ -83,6 +85,7 @@ class Stack(Predictor):
         If `blind`, every source's run at a query is left out.
         """
         known, below = gather(self.lower, self.base, u, runs, spread, blind)
+        blind = blind and len(self.runs) == self.count  # among so many runs, one makes no difference
         dropped = [found[found >= 0] for found in self.runs.find(u)[:, None]] if blind else None
         means, variances = zip(*(member.predict(known, spread, dropped) for member in self.members), strict=True)
         return (
@@ -92,11 +95,20 @@ class Stack(Predictor):
         )
 
     def describe(self) -> dict[str, Any]:
-        facts = {
-            "weights": dict(zip(self.labels, self.usual.weights, strict=True)),
-            "ridges": self.geometry.ridges.shape[1],
+        approximations = {
+            stack.runs.name: f"{len(stack.runs)} inducing points for {stack.count} runs"
+            for stack in (self, *(emulator.model for emulator in self.lower))
+            if len(stack.runs) < stack.count
         }
-        return {**facts, **({"left out, as the inputs do not explain them": self.unused} if self.unused else {})}
+        facts = {
+            "links": [
+                {"kind": label, "weight": weight} for label, weight in zip(self.labels, self.usual.weights, strict=True)
+            ],
+            "ridges": self.geometry.ridges.shape[1],
+            "approximations": approximations,
+            "left out, as the inputs do not explain them": self.unused,
+        }
+        return {key: value for key, value in facts.items() if value}
 
     def takes_runs(self) -> frozenset[str]:
         return frozenset(emulator.model.runs.name for emulator in self.lower)
