@@ -14,6 +14,12 @@ def units(level: Level) -> list[np.ndarray]:
     return [np.flatnonzero(level.groups == group) for group in np.unique(level.groups)]
 
 
+def companions(level: Level) -> list[np.ndarray]:
+    """For each run, those that are held out with it."""
+    together = {row: rows for rows in units(level) for row in rows.tolist()}
+    return [together[row] for row in range(len(level))]
+
+
 def make_folds(level: Level, count: int, seed: int = 0) -> list[np.ndarray]:
     """At most `count` folds of whole units. They depend on the inputs, the groups and the seed alone."""
     parts = units(level)

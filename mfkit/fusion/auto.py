@@ -8,7 +8,7 @@ from mfkit.data.level import Level
 from mfkit.dr.none import NoReduction
 from mfkit.fusion import Pipeline
 from mfkit.fusion.latent import Fusion
-from mfkit.fusion.lift.option import Lift
+from mfkit.fusion.moving.option import Moving
 from mfkit.surrogates.experts.option import Experts
 
 
@@ -21,7 +21,7 @@ class Auto(Pipeline):
     """
 
     option = "auto"
-    fields: Pipeline = field(default_factory=Lift)
+    fields: Pipeline = field(default_factory=Moving)
 
     scalars: Pipeline = field(default_factory=lambda: Fusion(dr=NoReduction(), surrogate=Experts()))
 

@@ -1,0 +1,114 @@
+"""The average of the smooth model and the tracked ones."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import reduce
+from itertools import compress
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from mfkit.data.contract import Predictor, Runs
+from mfkit.data.estimate import Estimate
+from mfkit.data.frame import Frame
+from mfkit.data.level import Level
+from mfkit.data.metrics import varying_nodes
+from mfkit.fusion.lift.stack import Stack
+from mfkit.fusion.moving.following import Candidate
+from mfkit.fusion.moving.guides import Guide
+from mfkit.fusion.moving.scene import Scene
+from mfkit.fusion.moving.tracked import Tracked
+
+_LEAST_WEIGHT = 0.1  # of the best model's; below this a model is not worth its time
+_RIVAL = 1.2  # the most squared error, relative to the smooth model's, with which a candidate takes part
+_LEVEL = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class Followed(Predictor):
+    """The `smooth` model and then the `tracked` ones, under the `usual` weights or those for `fresh` cheap runs.
+
+    The variance is that of the mixture, times `widening`.
+    """
+
+    frame: Frame
+    smooth: Stack
+    tracked: dict[str, Tracked]
+    usual: np.ndarray
+    fresh: np.ndarray
+    widening: float
+
+    def predict(self, u: np.ndarray, runs: Runs, spread: bool) -> Estimate:
+        weights = self.fresh if runs and self.takes_runs() <= runs.keys() else self.usual
+        models = zip((self.smooth, *self.tracked.values()), weights, strict=True)
+        parts = [model.predict(u, runs, spread) for model, weight in models if weight]
+        return _mixture(self.frame, parts, weights[weights > 0], spread).scaled(1.0, self.widening)
+
+    def describe(self) -> dict[str, Any]:
+        weights = zip(("smooth", *self.tracked), self.usual.tolist(), strict=True)
+        return {**self.smooth.describe(), "moving": [{"kind": kind, "weight": weight} for kind, weight in weights]}
+
+    def takes_runs(self) -> frozenset[str]:
+        return self.smooth.takes_runs()
+
+    def tail_freedom(self) -> float:
+        return self.smooth.tail_freedom()
+
+
+def blend(scene: Scene, smooth: Stack, candidates: Iterable[tuple[str, Candidate]]) -> Predictor:
+    """Weigh the candidates that rival the `smooth` model by their held-out errors; with none, give that back."""
+    errors, chosen = [], {}
+    plain, fresh = (float((each.residuals**2).sum()) for each in (smooth.usual, smooth.fresh))
+    for name, candidate in candidates:
+        error = float((candidate.missed**2 * scene.weights).sum()) * _optimism(scene.target, candidate.model)
+        if error < _RIVAL * plain:
+            errors.append(error)
+            chosen[name] = candidate
+    if not chosen:
+        return smooth
+    weights = np.array([_weights([own, *errors]) for own in (plain, fresh)])
+    kept = np.append(True, weights[:, 1:].any(0))
+    chosen = dict(compress(chosen.items(), kept[1:]))
+    usual, with_runs = weights[:, kept]
+    widening = _widening(scene, smooth, list(chosen.values()), usual)
+    return Followed(
+        scene.frame, smooth, {name: each.model for name, each in chosen.items()}, usual, with_runs, widening
+    )
+
+
+def _optimism(target: Level, model: Tracked) -> float:
+    """An input map has seen the held-out runs, which flatters it by about as much as any linear fit."""
+    has_map = isinstance(model.cheap, Guide) and model.cheap.mapping is not None
+    return 1 + has_map * len(target.columns) / len(target)
+
+
+def _widening(scene: Scene, smooth: Stack, candidates: list[Candidate], weights: np.ndarray) -> float:
+    """The factor on the variance with which the intervals cover the held-out runs as often as they claim."""
+    from scipy.special import stdtrit
+
+    nodes = varying_nodes(scene.fields)
+    own = scene.frame.directions(smooth.usual.residuals)[:, nodes]
+    missed = [own, *(each.missed[:, nodes] for each in candidates)]
+    variances = [(own**2).mean(0), *(each.variance[:, nodes] for each in candidates)]
+    mean = sum(weight * each for weight, each in zip(weights, missed, strict=True))
+    variance = sum(w * (v + (each - mean) ** 2) for w, v, each in zip(weights, variances, missed, strict=True))
+    needed = np.quantile(mean**2 / (variance + 1e-300), _LEVEL)
+    return float(needed / stdtrit(smooth.tail_freedom(), 0.5 + _LEVEL / 2) ** 2)
+
+
+def _weights(errors: list[float]) -> np.ndarray:
+    """By inverse squared errors, squared again: the models differ too much for gentler weights."""
+    weights = ((min(errors) + 1e-300) / (np.array(errors) + 1e-300)) ** 2
+    weights[weights < _LEAST_WEIGHT] = 0
+    return weights / weights.sum()
+
+
+def _mixture(frame: Frame, parts: list[Estimate], weights: np.ndarray, spread: bool) -> Estimate:
+    total = reduce(add, (part.scaled(weight, weight) for part, weight in zip(parts, weights, strict=True)))
+    if not spread:
+        return total
+    mean = total.on_nodes(frame)
+    for part, weight in zip(parts, weights, strict=True):
+        total += Estimate(np.zeros(1), nodal_variance=weight * (part.on_nodes(frame) - mean) ** 2)
+    return total
