@@ -1,6 +1,6 @@
 """Fitting the stacks, cheapest source first."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from mfkit.data.level import Level, thinned, tiers
@@ -56,31 +56,29 @@ class Lift(Pipeline):
     def fit(self, levels: Sequence[Level]) -> Stack:
         lower: list[CheapModel] = []
         for tier in reversed(tiers(levels)[1:]):
-            emulators = [self._emulator(replace(level, groups=None), lower, levels[0]) for level in tier]
+            few = [thinned(replace(level, groups=None), self.most_runs, levels[0]) for level in tier]
+            emulators = [self._emulator(level, lower) for level in few]
             lower = [emulator for emulator in emulators if emulator is not None] + lower
-        stack = self._stack(levels[0], lower, levels[0])
+        stack = self._stack(thinned(levels[0], self.most_runs, levels[0]), lower, carried=True)
+        stack = _absorbing(stack, {level.name: level for level in levels}, {})
         return replace(stack, unused=tuple(level.name for level in levels[1:] if level.name not in stack.takes_runs()))
 
-    def _emulator(self, level: Level, lower: Sequence[CheapModel], target: Level) -> CheapModel | None:
+    def _emulator(self, level: Level, lower: Sequence[CheapModel]) -> CheapModel | None:
         """None for a source that the inputs do not explain: it could only add noise."""
         basis = principal(level.y)
         basis = basis.leading(basis.count(1 - 1e-10))
         if len(level) < 3 or not len(basis.modes):
             return None
-        if lower or len(level) > self.most_runs:
-            model = self._stack(level, lower, target)
-        else:
-            model = fitted_once(self, level, lambda each: self._stack(each, (), target))
-        if (model.usual.residuals**2).sum(1).mean() > _USELESS * level.y.var(0).sum():
+        model = self._stack(level, lower) if lower else fitted_once(self, level, self._stack)
+        if (model.usual.residuals**2).sum() > _USELESS * (basis.singular**2).sum():
             return None
         if level.common is None:
             return CheapModel(model, basis)
         offset = level.common.mean(0)
         return CheapModel(model, basis, (basis.encode(level.y) / basis.singular**2).T @ (level.common - offset), offset)
 
-    def _stack(self, whole: Level, lower: Sequence[CheapModel], target: Level) -> Stack:
-        level = thinned(whole, self.most_runs, target)
-        base = _nearest(level, lower) if whole is target else None
+    def _stack(self, level: Level, lower: Sequence[CheapModel] = (), carried: bool = False) -> Stack:
+        base = _nearest(level, lower) if carried else None
         known, _ = gather(lower, base, level.u, {}, False)
         links = (*self.links, *self.alone) if lower else self.alone
         links = tuple(dict.fromkeys(link if base is not None else replace(link, difference=False) for link in links))
@@ -95,13 +93,25 @@ class Lift(Pipeline):
             for link in links
         )
         usual, fresh = weigh_links(level, known, links, members, lower, base)
-        if len(level) < len(whole):
-            everywhere, _ = gather(lower, base, whole.u, {}, False)
-            members = tuple(member.absorbing(whole, everywhere) for member in members)
         runs = Level(level.name, level.fidelity, level.u, level.y[:, :0], ignores=level.ignores)
         return Stack(
-            runs, tuple(lower), base, members, tuple(link.label() for link in links), lent, usual, fresh, len(whole)
+            runs, tuple(lower), base, members, tuple(link.label() for link in links), lent, usual, fresh, len(level)
         )
+
+
+def _absorbing(stack: Stack, levels: Mapping[str, Level], done: dict[str, Stack]) -> Stack:
+    """`stack` and those below it, fitted to all runs. This comes last, since links must learn from exact shared runs."""
+    level = levels[stack.runs.name]
+    if level.name not in done:
+        if stack.lower:
+            lower = tuple(replace(each, model=_absorbing(each.model, levels, done)) for each in stack.lower)
+            stack = replace(stack, lower=lower)
+        if len(level) > len(stack.runs):
+            known, _ = gather(stack.lower, stack.base, level.u, {}, False)
+            members = tuple(member.absorbing(level, known) for member in stack.members)
+            stack = replace(stack, members=members, count=len(level))
+        done[level.name] = stack
+    return done[level.name]
 
 
 def _nearest(level: Level, lower: Sequence[CheapModel]) -> int | None:

@@ -85,7 +85,6 @@ class Stack(Predictor):
         If `blind`, every source's run at a query is left out.
         """
         known, below = gather(self.lower, self.base, u, runs, spread, blind)
-        blind = blind and len(self.runs) == self.count  # among so many runs, one makes no difference
         dropped = [found[found >= 0] for found in self.runs.find(u)[:, None]] if blind else None
         means, variances = zip(*(member.predict(known, spread, dropped) for member in self.members), strict=True)
         return (
