@@ -15,11 +15,10 @@ from mfkit.errors import MfkitError, MfkitWarning
 from mfkit.io.recipe import read_recipe
 from mfkit.jobs.destination import bundle_path
 from mfkit.jobs.fitting import fit_data, load_data
+from mfkit.jobs.journal import log_single
 from mfkit.jobs.names import for_hydra, run_name
-from mfkit.model import Model
-from mfkit.tracking import Tracking, tracking_of
+from mfkit.tracking import tracking_of
 from mfkit.tracking.credentials import redact
-from mfkit.tracking.runs import model_uri, open_experiment
 
 _EXAMPLES = """examples:
   mfkit fit wing.yaml
@@ -81,13 +80,6 @@ def _fit(path: Path, recipe: dict[str, Any], overrides: list[str]) -> None:
     print(summary_text(model.summary), *tested, f"Bundle: {bundle}", sep="\n\n", flush=True)
     if tracking is not None:
         try:
-            print(f"MLflow: {_log(tracking, path, run_name(plan.method, overrides), model, bundle, seconds)}")
+            print(f"MLflow: {log_single(tracking, path, run_name(plan.method, overrides), model, bundle, seconds)}")
         except MfkitError as error:
             warnings.warn(f"The run was not logged, but the model is safe in {bundle}. {error}", MfkitWarning, 1)
-
-
-def _log(tracking: Tracking, recipe: Path, name: str, model: Model, bundle: Path, seconds: float) -> str:
-    experiment = open_experiment(tracking, recipe)
-    run = experiment.start(name)
-    experiment.log_fit(run, model.summary, bundle, seconds)
-    return model_uri(run)

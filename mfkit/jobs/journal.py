@@ -12,8 +12,29 @@ from mfkit.errors import MfkitError, MfkitWarning
 from mfkit.jobs.grid import Grid, Job, digest
 from mfkit.jobs.ranking import Ranking
 from mfkit.jobs.results import Result, bundle_of
+from mfkit.model import Model, load
 from mfkit.tracking import Tracking
 from mfkit.tracking.runs import Experiment, model_uri, open_experiment
+
+_REPORT = "report.html"
+
+
+def log_single(tracking: Tracking, recipe: Path, name: str, model: Model, bundle: Path, seconds: float) -> str:
+    """Log one fit, and return its model's URI."""
+    experiment = open_experiment(tracking, recipe)
+    run = experiment.start(name)
+    experiment.log_fit(run, model.summary, bundle, seconds)
+    _log_report(experiment, run, model)
+    return model_uri(run)
+
+
+def _log_report(experiment: Experiment, run: str, model: Model) -> None:
+    from mfkit.report import render
+
+    try:
+        experiment.log_text(run, _REPORT, render(model))
+    except Exception as error:  # the fit and its run are worth more than their pictures
+        warnings.warn(f"The run has no report: {error}", MfkitWarning, 1)
 
 
 class Journal:
@@ -61,6 +82,8 @@ class Journal:
             if ranking.order:
                 best = ranking.order[0]
                 experiment.tag(self._parent, best=best.name, best_model=model_uri(self._children[best]))
+                if not experiment.has_file(self._children[best], _REPORT):
+                    _log_report(experiment, self._children[best], load(bundle_of(best, self._folder)))
                 return model_uri(self._children[best])
         return None
 

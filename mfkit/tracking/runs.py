@@ -13,7 +13,7 @@ from mfkit.tracking.store import experiment_id, open_store, store_uri, using_mlf
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-_PARENT, _KEY = "mlflow.parentRunId", "mfkit.key"
+PARENT, _KEY = "mlflow.parentRunId", "mfkit.key"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,14 +27,14 @@ class Experiment:
     def start(self, name: str, key: str | None = None, parent: str | None = None) -> str:
         """The id of a new run, which `find` knows by its `key`."""
         tags = {
-            tag: value for tag, value in {_KEY: key, _PARENT: parent, "mlflow.source.name": "mfkit"}.items() if value
+            tag: value for tag, value in {_KEY: key, PARENT: parent, "mlflow.source.name": "mfkit"}.items() if value
         }
         with using_mlflow(self.uri):
             return self.client.create_run(self.id, tags=tags, run_name=name[:250]).info.run_id
 
     def find(self, key: str, parent: str | None = None) -> tuple[str, str] | tuple[None, None]:
         """The id and status of the run that was started with these."""
-        query = f"tags.`{_KEY}` = '{key}'" + (f" and tags.`{_PARENT}` = '{parent}'" if parent else "")
+        query = f"tags.`{_KEY}` = '{key}'" + (f" and tags.`{PARENT}` = '{parent}'" if parent else "")
         with using_mlflow(self.uri):
             runs = self.client.search_runs([self.id], query, max_results=1)
         return (runs[0].info.run_id, runs[0].info.status) if runs else (None, None)

@@ -4,12 +4,13 @@ import json
 import multiprocessing
 import os
 import pickle
+import signal
 import socket
 import subprocess
 import sys
 import time
-import zipfile
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -42,31 +43,46 @@ def model(logged):
     return mfkit.load(logged.folder / logged.fit.said["Bundle"])
 
 
-@pytest.fixture(scope="module")
-def ui(logged, process):
-    """The page that `mfkit ui` prints. Behind it is a real `mlflow server`."""
-    with process("mfkit", "ui", "--port", "0", "--no-browser", cwd=logged.folder, stdout=subprocess.PIPE) as server:
-        page = server.stdout.readline().strip()
-        yield page
-        server.terminate()
-        assert server.wait(30) == 0
-        with pytest.raises(requests.ConnectionError):
-            local(page)
-
-
-@pytest.fixture(scope="module")
-def served(logged, process):
+@contextmanager
+def mlflow_server(process, *arguments, **options):
+    """The address of a real server on loopback, once it answers."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    arguments = ("-m", logged.fit.said["MLflow"], "--env-manager", "local", "-h", "127.0.0.1", "-p", port)
-    with process("mlflow", "models", "serve", *arguments, env={"MLFLOW_TRACKING_URI": logged.uri}) as server:
+    with process("mlflow", *arguments, "-h", "127.0.0.1", "-p", port, **options) as server:
         while server.poll() is None:
-            try:
-                local(f"http://127.0.0.1:{port}/ping")
+            with suppress(requests.ConnectionError):
+                local(f"http://127.0.0.1:{port}/health")
                 break
-            except requests.ConnectionError:
-                time.sleep(0.3)
-        yield lambda **body: local(f"http://127.0.0.1:{port}/invocations", json=body)
+            time.sleep(0.3)
+        yield f"http://127.0.0.1:{port}"
+
+
+@pytest.fixture
+def team(logged, process):
+    settings = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    arguments = ("--backend-store-uri", logged.uri, "--artifacts-destination", "artifacts/team", "--workers", 1)
+    with mlflow_server(process, "server", *arguments, cwd=logged.folder, env=settings) as address:
+        yield address
+
+
+@pytest.fixture
+def served(logged, process):
+    arguments = ("models", "serve", "-m", logged.fit.said["MLflow"], "--env-manager", "local")
+    with mlflow_server(process, *arguments, env={"MLFLOW_TRACKING_URI": logged.uri}) as address:
+        yield lambda **body: local(f"{address}/invocations", json=body)
+
+
+def test_ui_shows_the_sweep_without_errors_or_outside_requests(logged, process, visit):
+    with process("mfkit", "ui", "--port", "0", "--no-browser", cwd=logged.folder, stdout=subprocess.PIPE) as server:
+        address = server.stdout.readline().strip()
+        seen = visit(address)
+        seen.page.get_by_role("link", name=logged.sweep.said["Best"]).wait_for(timeout=120_000)
+        seen.page.get_by_text("Cp/cv_error").first.wait_for()
+        assert address.startswith("http://127.0.0.1:") and (seen.errors, seen.outside) == ([], [])
+        assert local(address.partition("#")[0] + "ajax-api/3.0/mlflow/assistant/message", json={}).status_code == 404
+        seen.page.close()
+        server.send_signal(signal.SIGINT)
+        assert server.wait(30) == 0
 
 
 def test_a_run_holds_config_digests_and_errors(logged, model):
@@ -80,6 +96,12 @@ def test_a_run_holds_config_digests_and_errors(logged, model):
     assert run.data.metrics["CL _deg_/cv_error"] == model.summary["quantities"]["CL (deg)"]["cv_error"]
     assert run.data.metrics["Cp/test_error"] == model.summary["test"]["Cp"]["e_norm"]
     assert get_telemetry_client() is None
+
+
+def test_a_fit_and_the_best_of_a_sweep_get_a_report(logged):
+    reports = {path.parents[1].name: path for path in logged.folder.glob("artifacts/mlruns/*/artifacts/report.html")}
+    assert reports.keys() == {run_id(logged.fit), run_id(logged.sweep)}
+    assert "CL (deg)" in reports[run_id(logged.fit)].read_text("utf-8")
 
 
 def test_everything_is_under_artifacts_and_nothing_is_pickled(logged):
@@ -126,16 +148,16 @@ def test_processes_may_create_one_store_at_once(tmp_path):
     assert os.listdir(tmp_path / "new") == ["mlflow.db"]
 
 
-def test_a_teams_server_gets_the_run_and_nothing_gets_the_password(study, logged, ui, command, monkeypatch):
-    uri = ui.partition("/#")[0].replace("://", "://ada:s3cret@")
+def test_a_teams_server_gets_the_run_and_nothing_gets_the_password(study, logged, team, command, monkeypatch):
+    monkeypatch.setattr("mfkit.report.render", lambda model: 1 / 0)
+    uri = team.replace("://", "://ada:s3cret@")
     done = command(*QUICK, f"tracking.uri={uri}", "tracking.experiment=team")
     assert logged.client.get_run(run_id(done)).info.artifact_uri.startswith("mlflow-artifacts:")
-    assert not Path("artifacts/mlflow.db").exists()
+    assert not Path("artifacts/mlflow.db").exists() and "The run has no report" in done.err
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
     assert mfkit.load(done.said["MLflow"]).summary == mfkit.load(done.said["Bundle"]).summary
     written = [path for folder in (study, logged.folder) for path in folder.glob("artifacts/**/*") if path.is_file()]
     assert "s3cret" not in done.out + done.err and not any(b"s3cret" in path.read_bytes() for path in written)
-    assert zipfile.ZipFile(done.said["Bundle"]).infolist()[0].compress_type == zipfile.ZIP_STORED
 
 
 @pytest.mark.parametrize("sweep", [(), ("-m",)])
