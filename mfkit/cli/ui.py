@@ -27,9 +27,7 @@ def run(argv: list[str]) -> None:
     try:
         listener = socket.create_server((_HOST, args.port))
     except (OSError, OverflowError):
-        raise MfkitError(
-            f"Port {args.port} is in use or not allowed. Choose another with --port; 0 takes any."
-        ) from None
+        raise MfkitError(f"Port {args.port} is not free. Choose another with --port; 0 takes any.") from None
 
     import uvicorn
 
