@@ -9,7 +9,7 @@ _QUERY = re.compile(r"(://[^\s?]*\?)([^\s'\"]*)")
 
 def redact(text: str, uri: str = "") -> str:
     """`text` without the user, password and query of any URI in it, nor those of `uri` wherever they stand."""
-    user, query = re.search(r"://(.*)@", uri), _QUERY.search(uri)
+    user, query = re.match(r"(?:[\w+.-]+://)?+([^/].*)@", uri), _QUERY.search(uri)
     secrets = [user[1], user[1].partition(":")[2]] if user else []
     for secret in filter(None, secrets + ([query[2]] if query else [])):
         for form in (secret, unquote(secret)):

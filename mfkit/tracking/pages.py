@@ -11,6 +11,7 @@ from mfkit.tracking.runs import PARENT
 from mfkit.tracking.store import open_store, sqlite_uri, using_mlflow
 
 _VIEW = "mfkit"
+_NAME = "attributes.`Run Name`"
 _SHOWN = ("cv_error", "test_error", "fit_seconds")
 _MOST_COLUMNS = 8
 
@@ -33,9 +34,11 @@ def latest_page(store: Path) -> str:
         experiment, sweep = runs[0].info.experiment_id, runs[0].data.tags.get(PARENT)
         keys = {key for run in runs if run.info.experiment_id == experiment for key in run.data.metrics}
         shown = [key for score in _SHOWN for key in sorted(keys) if key.endswith(score)][:_MOST_COLUMNS]
+        columns = [*(f"metrics.`{key}`" for key in shown), "tags.`rank`", "tags.`tied_with_best`"]
         view = {
-            "selectedColumns": [*(f"metrics.`{key}`" for key in shown), "tags.`rank`", "tags.`tied_with_best`"],
-            "columnWidths": {"attributes.`Run Name`": 320},
+            "selectedColumns": columns,
+            "columnOrder": [_NAME, *columns],
+            "columnWidths": {_NAME: 320},
             "searchFilter": f"tags.`{PARENT}` = '{sweep}'" if sweep else "",
             **({"orderByKey": f"metrics.`{shown[0]}`", "orderByAsc": True} if shown else {}),
         }

@@ -195,6 +195,11 @@ def test_credentials_are_redacted(text):
     assert redact("at x://h:5000/a now") == "at x://h:5000/a now"
 
 
+def test_so_are_those_of_a_uri_that_lacks_its_scheme():
+    assert redact("unsupported 'ada:s3cret@h'", "ada:s3cret@h") == "unsupported '***@h'"
+    assert redact("wrong password s3/cret", "x://ada:s3%2Fcret@h") == "wrong password ***"
+
+
 def test_load_takes_mlflows_uris(logged, model, monkeypatch):
     monkeypatch.chdir(logged.folder)
     run = logged.client.get_run(run_id(logged.fit))
