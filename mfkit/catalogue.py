@@ -3,26 +3,42 @@
 Adding a file to one of them is all it takes to register its classes. No name from outside is ever imported.
 """
 
+import re
+from collections import defaultdict
+from dataclasses import is_dataclass
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from typing import cast
 
 PACKAGES = ("data", "gp", "dr", "aligners", "surrogates", "residuals", "fusion", "decomposition", "validation")
 
 
 @cache
-def classes() -> dict[str, type]:
-    """Each class by its bare name, which must be unique."""
-    table: dict[str, type] = {}
-    root = Path(__file__).parent
+def _homes() -> dict[str, list[str]]:
+    """The modules that define a public class of each name. They are read, so that a load imports only what it needs."""
+    root, homes = Path(__file__).parent, defaultdict(list)
     for path in sorted(path for package in PACKAGES for path in (root / package).rglob("*.py")):
-        parts = path.relative_to(root).with_suffix("").parts
-        module = import_module(".".join(["mfkit", *parts]).removesuffix(".__init__"))
-        for name, value in vars(module).items():
-            own = isinstance(value, type) and value.__module__ == module.__name__ and not name.startswith("_")
-            if own and hasattr(value, "__dataclass_fields__") and table.setdefault(name, value) is not value:
-                raise TypeError(f"{module.__name__} and {table[name].__module__} both define {name}")
-    return table
+        module = ".".join(["mfkit", *path.relative_to(root).with_suffix("").parts]).removesuffix(".__init__")
+        for name in re.findall(r"\nclass ([A-Z]\w*)", path.read_text("utf-8")):
+            homes[name].append(module)
+    return dict(homes)
+
+
+@cache
+def find(name: str) -> type | None:
+    """The class of this bare name, which must be unique."""
+    defined = [getattr(import_module(module), name) for module in _homes().get(name, ())]
+    found = [each for each in defined if is_dataclass(each)]
+    if len(found) > 1:
+        raise TypeError(f"{found[0].__module__} and {found[1].__module__} both define {name}")
+    return cast(type, found[0]) if found else None
+
+
+@cache
+def classes() -> dict[str, type]:
+    """The whole table."""
+    return {name: found for name in _homes() if (found := find(name))}
 
 
 def shipped(name: str) -> Path:

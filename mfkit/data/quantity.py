@@ -84,6 +84,8 @@ class Quantity:
         return self.predictor.tail_freedom() or max(len(self.levels[0]) - 1, 2)
 
     def _runs(self, fresh: Fresh) -> dict[str, Run]:
+        if not fresh:
+            return {}
         return {level.name: self._run(level, fresh[level.name]) for level in self.levels[1:] if level.name in fresh}
 
     def _run(self, level: Level, values: np.ndarray) -> Run:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, Protocol, get_args
 
 import numpy as np
@@ -37,7 +38,8 @@ class Kernel(Protocol):
 
 
 def _floored(values: np.ndarray, floor: float) -> np.ndarray:
-    np.maximum(values.real, floor, out=values.real)
+    real = values.real
+    np.maximum(real, floor, out=real)
     return values
 
 
@@ -52,9 +54,18 @@ RADIAL_FACTOR = {"matern52": 5.0, "matern32": 3.0, "squared_exponential": 0.5}
 def radial(family: str, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
     """Correlation between rows in units of their length scales over the root of the family's factor, and a function
     for -2 times its derivative by their squared distance."""
-    squared = a @ (-2 * b.T)
-    squared += (a * a).sum(1)[:, None]
-    squared += (b * b).sum(1)
+    return _of_squares(family, _row_terms(a) @ _column_terms(b))
+
+
+def _row_terms(a: np.ndarray) -> np.ndarray:
+    return np.concatenate([a, np.einsum("ij,ij->i", a, a)[:, None], np.ones((len(a), 1))], axis=1)
+
+
+def _column_terms(b: np.ndarray) -> np.ndarray:
+    return np.concatenate([-2 * b.T, np.ones((1, len(b))), np.einsum("ij,ij->i", b, b)[None]])
+
+
+def _of_squares(family: str, squared: np.ndarray) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
     _floored(squared, 1e-30)
     if family == "squared_exponential":
         value = _decay(squared)
@@ -87,10 +98,17 @@ class Stationary:
         return np.tile([np.log(self.length), self.width, np.log(SHORTEST), np.log(LONGEST)], (len(self.columns), 1))
 
     def matrix(self, theta: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        product = self.family == "matern52_product"
-        scale = np.exp(-theta) * (_ROOT5 if product else RADIAL_FACTOR[self.family] ** 0.5)
-        a, b = (a.take(self.columns, 1) - 0.5) * scale, (b.take(self.columns, 1) - 0.5) * scale
-        return _product_matrix(a, b) if product else radial(self.family, a, b)[0]
+        return self.against(theta, b)(a)
+
+    def against(self, theta: np.ndarray, b: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """`matrix` as a function of `a`, with all work on `b` done once: for one query, that is most of it."""
+        columns = np.array(self.columns, int)
+        if self.family == "matern52_product":
+            scale = np.exp(-theta) * _ROOT5
+            return partial(_product_matrix, columns, scale, np.ascontiguousarray((b.take(columns, 1) * scale).T))
+        rates, b = np.exp(-2 * theta) * RADIAL_FACTOR[self.family], b.take(columns, 1) - 0.5
+        terms = np.vstack([-2 * (b * rates).T, np.broadcast_to(rates[:, None], b.T.shape)])
+        return partial(_radial_matrix, self.family, columns, terms, (b * b) @ rates)
 
     def diagonal(self, theta: np.ndarray, a: np.ndarray) -> np.ndarray:
         return np.ones(len(a))
@@ -110,10 +128,18 @@ class Stationary:
         return evaluate
 
 
-def _product_matrix(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    total = np.zeros((len(a), len(b)), a.dtype)
+def _radial_matrix(family: str, columns: np.ndarray, terms: np.ndarray, own: np.ndarray, a: np.ndarray) -> np.ndarray:
+    a = a.take(columns, 1) - 0.5
+    squared = np.concatenate([a, a * a], axis=1).dot(terms)
+    squared += own
+    return _of_squares(family, squared)[0]
+
+
+def _product_matrix(columns: np.ndarray, scale: np.ndarray, b: np.ndarray, a: np.ndarray) -> np.ndarray:
+    a = a.take(columns, 1) * scale
+    total = np.zeros((len(a), b.shape[1]), a.dtype)
     value = np.ones_like(total)
-    for left, right in zip(a.T, np.ascontiguousarray(b.T), strict=True):
+    for left, right in zip(a.T, b, strict=True):
         gap = left[:, None] - right
         gap = gap * np.sign(gap.real) if gap.dtype.kind == "c" else np.abs(gap, out=gap)
         total += gap

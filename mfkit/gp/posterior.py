@@ -1,14 +1,15 @@
 """A fitted GP: mean, variance and closed-form hold-out. It needs numpy alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from mfkit.gp.kernels import Kernel
+from mfkit.gp.kernels import Kernel, Stationary
 
 _BLOCK = 32768  # covariances per block of queries: small enough to stay in cache
+_FEWEST = 64  # queries in a block
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +34,9 @@ class Posterior:
 
     def mean(self, x: np.ndarray, trend: np.ndarray | None = None) -> np.ndarray:
         """(q, k)."""
-        parts = [self._cross(x[rows]) @ self.weights for rows in self._blocks(len(x))]
-        return (parts[0] if len(parts) == 1 else np.vstack(parts)) + self._trend(trend)
+        if len(x) <= _FEWEST:
+            return self._cross(x).dot(self.weights) + self._trend(trend)
+        return np.vstack([self._cross(x[rows]) @ self.weights for rows in self._blocks(len(x))]) + self._trend(trend)
 
     def predict(self, x: np.ndarray, trend: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Mean and variance, both (q, k)."""
@@ -98,11 +100,14 @@ class Posterior:
             share[i] += pull @ influence[i, rows]
         return mean, share
 
-    def _cross(self, x: np.ndarray) -> np.ndarray:
-        return self.kernel.matrix(self.theta, x, self.x)
+    @cached_property
+    def _cross(self) -> Callable[[np.ndarray], np.ndarray]:
+        if isinstance(self.kernel, Stationary):
+            return self.kernel.against(self.theta, self.x)
+        return partial(_covariance_with, self.kernel, self.theta, self.x)
 
     def _trend(self, trend: np.ndarray | None) -> np.ndarray:
-        return self.beta[0] if trend is None else trend @ self.beta
+        return self.beta[0] if trend is None else trend.dot(self.beta)
 
     def _whitened(self, cross: np.ndarray, trend: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """L^-1 k per query, and the part of its trend that the training rows leave open."""
@@ -110,5 +115,9 @@ class Posterior:
         return white, (self.trend_root[0] if trend is None else trend @ self.trend_root) - white @ self.trend_basis
 
     def _blocks(self, count: int, times: int = 1) -> list[slice]:
-        size = max(times * _BLOCK // len(self.x), 64)
+        size = max(times * _BLOCK // len(self.x), _FEWEST)
         return [slice(start, start + size) for start in range(0, max(count, 1), size)]
+
+
+def _covariance_with(kernel: Kernel, theta: np.ndarray, b: np.ndarray, a: np.ndarray) -> np.ndarray:
+    return kernel.matrix(theta, a, b)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mfkit.catalogue import classes
+from mfkit.catalogue import find
 
 DTYPES = ("bool", "int8", "int16", "int32", "int64", "uint8", "float32", "float64")
 
@@ -34,7 +34,7 @@ def flatten(value: Any) -> tuple[dict[str, Any], list[np.ndarray]]:
             if isinstance(item, np.ndarray) and item.dtype.name in DTYPES:
                 arrays.append(item if item.flags.c_contiguous else item.copy())
                 seen[id(item)] = {"array": len(arrays) - 1}
-            elif classes().get(type(item).__name__) is type(item):
+            elif find(type(item).__name__) is type(item):
                 fields = {field.name: walk(getattr(item, field.name)) for field in dataclasses.fields(item)}  # type: ignore[arg-type]
                 objects.append({"class": type(item).__name__, "fields": fields})
                 seen[id(item)] = {"object": len(objects) - 1}
@@ -65,5 +65,7 @@ def rebuild(document: dict[str, Any], arrays: list[np.ndarray]) -> Any:
         "object": objects.__getitem__,
     }
     for entry in document["objects"]:
-        objects.append(classes()[entry["class"]](**{name: walk(each) for name, each in entry["fields"].items()}))
+        if (kind := find(entry["class"])) is None:
+            raise KeyError(entry["class"])
+        objects.append(kind(**{name: walk(each) for name, each in entry["fields"].items()}))
     return walk(document["root"])
