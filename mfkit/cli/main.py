@@ -17,6 +17,7 @@ COMMANDS = {
     "sensitivity": "which inputs matter: Sobol indices",
     "export": "write the model on a grid, as a table or for JSBSim",
     "report": "write one HTML page about a bundle, for a reviewer",
+    "benchmark": "compare methods over many designs, as the survey did",
     "ui": "browse the logged runs in MLflow",
 }
 
