@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from mfkit.cli.text import percent, table
+from mfkit.cli.text import table
 from mfkit.errors import MfkitError, unknown
 from mfkit.io.recipe import read_recipe
 from mfkit.jobs.fitting import load_data
@@ -97,9 +97,7 @@ def _cases(names: list[str]) -> dict[str, Case]:
 def _stored(path: Path) -> Stored:
     data = load_data(read_recipe(path).get("data") or {}, path.parent)
     motion = {name for shape in data.read.reading["shapes"].values() for name in shape["motion"].values()}
-    return Stored(
-        data.study, data.read.test, tuple(name for name in data.study.quantities if name not in motion), data.digest
-    )
+    return Stored(data.study, data.read.test, tuple(name for name in data.study.quantities if name not in motion))
 
 
 def _fit(cases: dict[str, Case], args: Namespace, ledger: Ledger) -> None:
@@ -129,14 +127,12 @@ def _standings_text(name: str, rows: pd.DataFrame, waiting: int) -> str:
     ranked = given(rows, true_field)
     places, sizes = standings(ranked), [at_size(ranked, rich) for rich in (False, True)]
     head = ["method", "first", *(f"within {factor:g}x" for factor in FACTORS), "failed"]
-    lines: list[list[Any]] = [[*head, *(f"e_norm at {s['n_hf'].max()}+{s['n_lf'].max()}" for s in sizes), "CPU s"]]
-    errors = [medians(size).replace(float("inf"), None) for size in sizes]
+    lines: list[list[Any]] = [[*head, *(f"% error at {s['n_hf'].max()}+{s['n_lf'].max()}" for s in sizes), "CPU s"]]
+    errors = [(100 * medians(size)).round(2) for size in sizes]
     for method, ranks, within in zip(places.methods, places.ranks, places.within, strict=True):
         own = ranked[ranked["label"] == method]
         seconds = round(float(own["seconds"].astype(float).mean()), 2) if own["seconds"].notna().any() else None
-        lines.append(
-            [method, ranks[0], *within, own["failure"].notna().sum(), *(percent(e[method]) for e in errors), seconds]
-        )
+        lines.append([method, ranks[0], *within, own["failure"].notna().sum(), *(e[method] for e in errors), seconds])
     notes = [f"{DAGGER.strip()} was given the true cheap field at the test inputs."] * true_field
     notes += ["No method had the true cheap field; those that need one used an emulator."] * (not true_field)
     notes += [f"{waiting} results are left out, since not every method has run their design."] * bool(waiting)

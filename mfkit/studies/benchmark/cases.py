@@ -23,7 +23,7 @@ _ENOUGH = 0.8
 
 @dataclass(frozen=True, eq=False)
 class Test:
-    """Unit inputs `u` (n, d), the `truth` (n, m) there, and the outputs of those `cheap` sources that are known there."""
+    """Unit inputs `u` (n, d), the `truth` (n, m) there, and the outputs of `cheap` sources where known."""
 
     u: np.ndarray
     truth: np.ndarray
@@ -101,7 +101,7 @@ def built_in() -> dict[str, Analytic]:
 
 @dataclass(frozen=True, eq=False)
 class Stored:
-    """The runs of a `study`, of which `quantities` are benchmarked. `digest` tells whether they have changed.
+    """The runs of a `study`, of which `quantities` are benchmarked.
 
     Without `test` runs a third of the expensive ones are set aside. No source keeps a run at a test input.
     """
@@ -109,7 +109,19 @@ class Stored:
     study: Study
     test: Source | None
     quantities: tuple[str, ...]
-    digest: str
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with the runs, their meshes and noise, the test runs, the fidelities or a transform."""
+        import joblib
+
+        parts: list[object] = []
+        for name, (pools, test) in self._split.items():
+            parts += [name, name in self.study.logs, test.u, test.truth]
+            for pool in pools:
+                runs = [pool.u, pool.snapshots.values, pool.snapshots.rows, pool.noise]
+                parts.append([pool.source.fidelity, *runs, pool.mesh.nodes, pool.mesh.weights])
+        return joblib.hash(parts, "sha1")
 
     def trials(self, design: Design) -> Iterator[Trial]:
         """None for a quantity that has too few runs for the design."""
