@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from mfkit.report.drawing import ALERT, DENSE, MODEL, MUTED, dots, evenly, image, legend, panels, plain
@@ -29,25 +30,24 @@ def exhibits(subject: Subject) -> list[Exhibit]:
     if facts["widening"] >= 1.005:
         text += f", so the model widens it {facts['widening']:.2f} times. That factor comes from these same runs, so "
         text += "the widened curve is no independent check"
-    return [Exhibit("Accuracy and error bars", text + ".", image(figure)), _worst(subject, held_out)]
+    return [Exhibit("Accuracy and error bars", text + ".", image(figure))]
 
 
 def parity(axes: Axes, subject: Subject, truth: np.ndarray, band: tuple[np.ndarray, ...]) -> None:
     """Predictions against the `truth`, with their intervals if they are few."""
-    true, mean, low, high = (values.ravel()[evenly(truth.size, _POINTS)] for values in (truth, *band))
+    true, mean, low, high = (values.ravel()[evenly(truth.size, 5000)] for values in (truth, *band))
     missed = (true < low) | (true > high)
     missed &= ~np.isclose(true, mean, rtol=1e-12, atol=0)
-    inside, outside = (
-        dots(axes, true[rows], mean[rows], colour, **({"ms": 2, "alpha": 0.4} if len(true) > DENSE else {}))
-        for rows, colour in ((~missed, MODEL), (missed, ALERT))
-    )
+    dense, colours = len(true) > DENSE, np.where(missed[:, None], to_rgb(ALERT), to_rgb(MODEL))
+    axes.scatter(true, mean, 5 if dense else 22, colours, alpha=0.55 if dense else 0.9, lw=0, rasterized=dense)
     ends = min(axes.get_xlim()[0], axes.get_ylim()[0]), max(axes.get_xlim()[1], axes.get_ylim()[1])
-    if len(true) <= DENSE:
-        axes.vlines(true, low, high, np.where(missed, ALERT, MODEL).tolist(), lw=0.8, alpha=0.45)
+    if not dense:
+        axes.vlines(true, low, high, colours.tolist(), lw=0.8, alpha=0.45)
     axes.plot(ends, ends, color=MUTED, lw=0.8, zorder=0)
     axes.set(xlim=ends, ylim=ends, xlabel=f"true {subject.label}", ylabel="predicted")
-    key = [(inside, "within its 90 % interval"), (outside, "outside it")]
-    legend(axes, key, loc="upper left", handletextpad=0, borderpad=0, markerscale=2 if len(true) > DENSE else 1)
+    names = {MODEL: "within its 90 % interval", ALERT: "outside it"}
+    key = [(dots(axes, true[:0], true[:0], colour), name) for colour, name in names.items()]
+    legend(axes, key, loc="upper left", handletextpad=0, borderpad=0)
 
 
 def _coverage(axes: Axes, subject: Subject, held_out: HeldOut, nodes: np.ndarray) -> None:
@@ -66,6 +66,7 @@ def _coverage(axes: Axes, subject: Subject, held_out: HeldOut, nodes: np.ndarray
     axes.text(0.97, 0.04, "below the line:\ntoo confident", ha="right", color=MUTED, size=8)
     axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="claimed", ylabel="covered", title="Interval coverage")
     for axis in (axes.xaxis, axes.yaxis):
+        axis.set_ticks((0, 0.25, 0.5, 0.75, 1))
         axis.set_major_formatter(PercentFormatter(1, 0, " %"))
     legend(axes, key, loc="upper left", borderpad=0)
 
@@ -83,7 +84,10 @@ def _by_run(axes: Axes, subject: Subject, held_out: HeldOut) -> None:
     legend(axes, key, loc="upper right", handletextpad=0, borderpad=0)
 
 
-def _worst(subject: Subject, held_out: HeldOut) -> Exhibit:
+def worst_runs(subject: Subject) -> list[Exhibit]:
+    """The held-out runs with the largest errors, as a table."""
+    if (held_out := subject.held_out) is None:
+        return []
     rows = np.argsort(-held_out.error)[:_WORST]
     truth, (mean, low, high) = subject.runs(subject.target, rows), subject.held_out_band(rows)
     if subject.is_field:
@@ -96,6 +100,11 @@ def _worst(subject: Subject, held_out: HeldOut) -> Exhibit:
     else:
         intervals = [f"{number(a)} to {number(b)}" for a, b in zip(low[:, 0], high[:, 0], strict=True)]
         results = [("true", truth[:, 0]), ("predicted", mean[:, 0]), ("90 % interval", intervals)]
-        results.insert(0, ("error", (mean - truth)[:, 0]))
-    text = "Check that these runs converged. If they did, the model needs more runs near them."
-    return Exhibit("The worst runs", text, table=table_of([*results, *subject.inputs(subject.target.u[rows]).items()]))
+        results.insert(2, ("error", np.abs(mean - truth)[:, 0]))
+    source = next(each for each in subject.model.sources if each.name == subject.target.name)
+    given = subject.model.space.unit(source.codes)
+    numbers = [1 + int(np.abs(given - u).max(1).argmin()) for u in subject.target.u[rows]]
+    text = f"Numbered by their place among the runs of '{source.name}'. Check that they converged; if they did, the "
+    text += "model needs more runs near them."
+    columns = [("run", numbers), *results, *subject.inputs(subject.target.u[rows]).items()]
+    return [Exhibit("The worst runs", text, table=table_of(columns))]

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from mfkit.io.atomic import replacing
-from mfkit.report.drawing import ALERT, COLOURS, MODEL, MUTED, legend, plain, styled
+from mfkit.report.drawing import ALERT, COLOURS, MODEL, MUTED, colour_of, legend, plain, styled
 from mfkit.studies.benchmark.scoring import TRUE
 from mfkit.studies.benchmark.standings import DAGGER, FACTORS, Standings, at_size, given, medians, standings
 
@@ -143,7 +143,7 @@ def _decay(decay: pd.DataFrame) -> Figure | None:
     key = []
     for index, (name, part) in enumerate(rows.groupby("snapshots", sort=False)):
         left = part.groupby("modes")["left_out"].median().loc[lambda share: share > 1e-12]
-        key.append((axes.plot(left.index, left, ".-", color=COLOURS[index % len(COLOURS)])[0], str(name)))
+        key.append((axes.plot(left.index, left, ".-", color=colour_of(index))[0], str(name)))
     key.append((axes.axhline(1e-3, color=MUTED, ls="--", lw=0.8), "RIC 99.9 %"))
     axes.set(title=title, xlabel="modes", ylabel="1 - RIC, median over repeats")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))

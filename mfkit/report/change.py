@@ -60,7 +60,8 @@ def exhibits(new: Model, old: Model, detailed: Sequence[str]) -> list[Exhibit]:
         rows.append(row)
         plots += plot
     text = "The old model never saw the new runs of the most trusted source, so they are a blind test of it. The last "
-    text += " ".join(["column is a share of the design space; about 10 % or less is expected.", *remarks])
+    text += "column is a share of the design space: far above 10 %, the old error bars were too narrow. "
+    text += " ".join(remarks)
     return [*_added(new, old), Exhibit("How the old model fared", text, table=rows if rows[1:] else ()), *plots]
 
 
@@ -206,8 +207,8 @@ def _plot(
         dots(each, x[outside], size[outside], ALERT, 3)
         each.axhline(10 if now.is_field else 1, color=MUTED, lw=0.8)
         each.set(xlabel=label(name, now.model.summary["inputs"][name]["unit"]), ylim=(0, None))
-        each.set_ylabel("% of nodes outside the old interval" if now.is_field else "move / half the old interval")
-    axes[0].set_title("Where the new model left the old interval")
+        each.set_ylabel("% of nodes outside the old interval" if now.is_field else "move, in old half-widths")
+    axes[0].set_title("The new model against the old interval")
     text = "At the points tried, spread over the design space, the new model stays within the old 90 % interval."
     if (moved > 1).any():
         worst = int(size.argmax())

@@ -54,6 +54,11 @@ def styled() -> Iterator[None]:
         yield
 
 
+def colour_of(source: int) -> str:
+    """The colour of the source at this place in the order of trust."""
+    return COLOURS[source % len(COLOURS)]
+
+
 def panels(count: int, across: int, height: float, left: float = 0.8, gap: float = 0.85) -> tuple[Figure, list[Axes]]:
     """`count` panels, `across` to a row, each `height` inches high, with a margin `left` and a `gap` between them.
 

@@ -12,7 +12,7 @@ from mfkit.report.subject import Subject, frame_of
 from mfkit.report.views import Curve, View, lay_out
 
 _MODES = 4
-_VALUES, _SIGNED, _SIZES = "viridis", "RdBu_r", "Purples"
+_VALUES, _SIGNED, _SIZES = "Spectral_r", "RdBu_r", "Purples"
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,10 +116,17 @@ def _maps(views: list[View], maps: list[tuple[str, np.ndarray, np.ndarray, str]]
     width, height = np.ptp(views[0].window, axis=0)
     shape = height / width
     across = 4 if shape > 0.7 and len(maps) * len(views) > 2 else 2
-    figure, axes = panels(len(maps) * len(views), across, float(np.clip(shape * 8.2 / across, 0.9, 3)) + 0.2, 0.6, 0.6)
+    figure, axes = panels(
+        len(maps) * len(views),
+        across,
+        float(np.clip(shape * 8.4 / across, 0.9, 3)) + 0.2,
+        0.6,
+        0.42 if across == 4 else 0.7,
+    )
     for each, (view, (title, values, levels, colours)) in zip(axes, ((v, m) for v in views for m in maps), strict=True):
-        shown = values[view.nodes].clip(levels[0] + 1e-6 * np.ptp(levels), levels[-1] - 1e-6 * np.ptp(levels))
-        filled = each.tricontourf(view.triangles, shown, levels, cmap=colours, zorder=-1)
+        filled = each.tricontourf(
+            view.triangles, np.nan_to_num(values[view.nodes]), levels, cmap=colours, extend="both", zorder=-1
+        )
         each.set_rasterization_zorder(0)
         each.set(xlim=view.window[:, 0], ylim=view.window[:, 1], facecolor="#c9ced4", anchor="N")
         each.set(title=", ".join(filter(None, [title, view.name])).replace(", ", ",\n" if across == 4 else ", "))

@@ -13,7 +13,8 @@ from mfkit.report.exhibit import Exhibit, number, point
 from mfkit.report.subject import Subject, frame_of
 
 _STEPS, _MOST = 61, 6
-_ON, _NEAR = 0.01, 0.3  # distances from a slice in the unit cube
+_ON = 0.01  # a distance in the unit cube
+_NEAR = 0.04  # a share of the range of the values
 
 
 def exhibits(subject: Subject, against: Model | None) -> list[Exhibit]:
@@ -32,13 +33,13 @@ def exhibits(subject: Subject, against: Model | None) -> list[Exhibit]:
         each.set_ylim(ends)
     axes[0].set_ylabel(subject.label)
     entries = [(artist, name) for name, artist in key.items()]
-    legend(axes[0], entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=8, columnspacing=1.2, handletextpad=0.2)
+    legend(axes[0], entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=8, columnspacing=1.2, handletextpad=0.4)
     text = f"{_place(subject, node[0])} " if subject.is_field else ""
     if len(names) > 1:
         text += f"One input varies; the others stay at the run with {point(anchor)}. Filled points are runs on the "
-        text += "slice; open ones lie near it, so they need not fall on the line. "
+        text += "slice; open ones lie off it, where the model is almost the same. "
     text += f"These are the {most} of {len(names)} inputs with most effect there. " * (len(shown) < len(names))
-    text += f"Grey marks where '{subject.target.name}' has no runs."
+    text += f"Grey lies outside the range of '{subject.target.name}'."
     return [Exhibit("Slices through the model", text, image(figure))]
 
 
@@ -72,12 +73,12 @@ def _slice(
     x = np.arange(len(words)) if words else columns[name]
     key = {}
     if against is not None and (old := predicted_by(against, subject, columns, node)) is not None:
-        key["old model"] = _band(axes, x, old, ALERT, bool(words))
+        key["old model"] = _band(axes, x - 0.15 if words else x, old, ALERT, bool(words))
     key["model, 90 % interval"] = _band(axes, x, subject.band(u, node), MODEL, bool(words))
     own = np.array([owner == name for owner in space.owners])
     for level in subject.quantity.levels[::-1]:
-        if (at := _same_node(subject, level, node)) is not None:
-            key |= _runs(axes, subject, level, u[0], own, name, at)
+        if (at := _same_node(subject, level, node)) is not None and not own[list(level.ignores)].any():
+            key |= _runs(axes, subject, level, _at_slice(subject, level, u[0], own, node), name, at)
     if words:
         ticks = evenly(len(words), 6)
         axes.set_xticks(ticks, [plain(words[tick], 10) for tick in ticks])
@@ -96,6 +97,8 @@ def _band(axes: Axes, x: np.ndarray, band: tuple[np.ndarray, ...], colour: str, 
     high = high.clip(None, mean.max() + 20 * max(np.ptp(mean), np.max(mean - low)))  # a log transform can overflow
     if apart:
         return axes.vlines(x, low, high, colour, lw=9, alpha=0.25), axes.plot(x, mean, "_", ms=16, color=colour)[0]
+    if colour == ALERT:  # two filled bands would blend into a third colour
+        return axes.plot(x, np.c_[low, high], ":", color=colour, lw=1)[0], axes.plot(x, mean, color=colour, lw=1)[0]
     return axes.fill_between(x, low, high, color=colour, alpha=0.18, lw=0), axes.plot(x, mean, color=colour)[0]
 
 
@@ -112,21 +115,32 @@ def _same_node(subject: Subject, level: Level, node: np.ndarray) -> np.ndarray |
     return np.array([distance.argmin()]) if distance.min() <= np.partition(around, rank)[rank] / 2 else None
 
 
-def _runs(
-    axes: Axes, subject: Subject, level: Level, through: np.ndarray, own: np.ndarray, name: str, node: np.ndarray
-) -> dict[str, Any]:
-    if own[list(level.ignores)].any():
-        return {}
+def _at_slice(
+    subject: Subject, level: Level, through: np.ndarray, own: np.ndarray, node: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The source's runs on the slice, and those so near it that the model is almost the same there."""
     others = ~own
     others[list(level.ignores)] = False
     distance = np.linalg.norm((level.u - through)[:, others], axis=1)
     on, order = np.flatnonzero(distance <= _ON), np.argsort(distance)
-    near = order[(distance[order] > _ON) & (distance[order] <= _NEAR)][: max(12 - len(on), 0)]
+    near = order[distance[order] > _ON][: 30 * (len(on) < 8)]
+    if len(near):
+        there, moved = np.where(others | own, level.u[near], through), np.where(own, level.u[near], through)
+        shift = np.ptp(subject.band(np.vstack([there, moved]), node)[0].reshape(2, -1), axis=0)
+        runs = subject.band(subject.target.u[evenly(len(subject.target), 20)], node)[0]
+        near = near[shift <= _NEAR * np.ptp(runs)][:12]
+    return on, near
+
+
+def _runs(
+    axes: Axes, subject: Subject, level: Level, found: tuple[np.ndarray, np.ndarray], name: str, node: np.ndarray
+) -> dict[str, Any]:
+    on, near = found
     words, colour, key = subject.model.space.categories.get(name), subject.colour(level.name), {}
     hollow: dict[str, Any] = {"mfc": "none", "mew": 0.8, "alpha": 0.6}
     for rows, look in ((near, hollow), (on[evenly(len(on), 2000)], {})):
         if len(rows):
             x = subject.inputs(level.u[rows])[name]
             x = np.array([words.index(word) for word in x]) if words else x
-            key[f"'{level.name}'"] = dots(axes, x, subject.runs(level, rows, node)[:, 0], colour, **look)
+            key[f"{level.name} "] = dots(axes, x, subject.runs(level, rows, node)[:, 0], colour, **look)
     return key

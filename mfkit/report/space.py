@@ -9,29 +9,33 @@ from scipy.spatial import cKDTree
 
 from mfkit.data.records import SourceFacts
 from mfkit.model import Model
-from mfkit.report.drawing import ALERT, COLOURS, MUTED, dots, evenly, image, label, legend, panels, plain
+from mfkit.report.drawing import ALERT, MUTED, colour_of, dots, evenly, image, label, legend, panels, plain
 from mfkit.report.exhibit import Exhibit, number, percent, point
 from mfkit.report.subject import scattered
 
-_MOST_RUNS, _PAIRED = 1500, 4
+_MOST_RUNS, _PAIRED, _SAMPLES = 1500, 4, 4000
 
 
 def exhibits(model: Model) -> list[Exhibit]:
     """The sources, their runs along each input, and over pairs of inputs."""
-    columns = scattered(model, 4000)
+    columns = scattered(model, _SAMPLES)
     support = model.support(columns)
     sources: list[list[object]] = [["source", "fidelity", "runs", "failed", "cost of a run", "most trusted source in"]]
     for each in model.sources:
         share = f"{percent((support == each.name).mean())} of the design space"
         sources.append([each.name, each.fidelity, len(each.codes), int(each.failed.sum()), each.cost, share])
-    void = np.equal(support, np.array(None)).mean()
     text = "All of the design space lies in the range of some source. "
-    if void:
-        text = f"{percent(void)} of the design space lies outside every source's range: the model extrapolates there. "
+    if outside := void(model):
+        text = f"{percent(outside)} of the design space lies outside every source's range. "
     text += f"The emptiest spot found, farthest from any run, is at {point(columns, _emptiest(model, columns))}."
     found = [Exhibit("Sources", text, table=sources), _strips(model)]
     numeric = [name for name in model.inputs if name in model.space.owners and name not in model.space.categories]
     return found + ([_pairs(model, numeric)] if len(numeric) > 1 else [])
+
+
+def void(model: Model) -> float:
+    """The share of the design space that lies outside every source's range."""
+    return float(np.equal(model.support(scattered(model, _SAMPLES)), np.array(None)).mean())
 
 
 def _emptiest(model: Model, columns: dict[str, np.ndarray]) -> int:
@@ -42,10 +46,6 @@ def _emptiest(model: Model, columns: dict[str, np.ndarray]) -> int:
         if used:
             distances.append(cKDTree(space.unit(source.codes)[:, used]).query(unit[:, used], eps=0.1)[0])
     return int(np.min(distances, axis=0).argmax())
-
-
-def _colour(index: int) -> str:
-    return COLOURS[index % len(COLOURS)]
 
 
 def _strips(model: Model) -> Exhibit:
@@ -62,9 +62,11 @@ def _strips(model: Model) -> Exhibit:
                 place = np.unique(_along(model, name, runs[name]))
             if name not in space.categories:
                 ends = _along(model, name, source.box[space.slices[name].start]).clip(0, 1)
-                axes.plot(ends, [row + lanes[index]] * 2, color=_colour(index), lw=6, alpha=0.2, solid_capstyle="butt")
+                axes.plot(
+                    ends, [row + lanes[index]] * 2, color=colour_of(index), lw=6, alpha=0.2, solid_capstyle="butt"
+                )
             x, y = [*x, *place], [*y, *[row + lanes[index]] * len(place)]
-        ticks = dots(axes, np.array(x), np.array(y), _colour(index), marker="|", ms=6, mew=0.9, alpha=0.9)
+        ticks = dots(axes, np.array(x), np.array(y), colour_of(index), marker="|", ms=6, mew=0.9, alpha=0.9)
         key.append((ticks, source.name))
     for row, name in enumerate(names):
         limits = model.summary["inputs"][name]["range"] or space.categories[name]
@@ -113,10 +115,10 @@ def _pair(axes: Axes, model: Model, pair: tuple[str, str]) -> list[tuple[object,
     for index, source in reversed(list(enumerate(model.sources))):
         start, end = source.box[columns].T.clip(low, high)
         axes.add_patch(Rectangle(tuple(start), *(end - start), fc="white", lw=0, zorder=0.1))
-        axes.add_patch(Rectangle(tuple(start), *(end - start), fc="none", ec=_colour(index), lw=0.8))
+        axes.add_patch(Rectangle(tuple(start), *(end - start), fc="none", ec=colour_of(index), lw=0.8))
         if not set(pair) & set(source.independent_of):
             x, y = _spots(source, columns, False)
-            key.insert(0, (dots(axes, x, y, _colour(index), 3.4 if index else 4), source.name))
+            key.insert(0, (dots(axes, x, y, colour_of(index), 3.4 if index else 4), source.name))
     failed = np.hstack([_spots(source, columns, True) for source in model.sources])
     if failed.size:
         key.append((dots(axes, failed[0], failed[1], ALERT, marker="x", mew=1), "failed"))

@@ -11,7 +11,7 @@ from mfkit.data.level import Level
 from mfkit.data.mesh import Mesh
 from mfkit.data.quantity import Quantity
 from mfkit.model import Model
-from mfkit.report.drawing import COLOURS, evenly, label
+from mfkit.report.drawing import colour_of, evenly, label
 from mfkit.validation import HeldOut
 
 LEVEL = 0.9
@@ -78,7 +78,7 @@ class Subject:
         return space.decode(np.where(np.abs(codes) < 1e-12 * (space.high - space.low), 0.0, codes))
 
     def colour(self, source: str) -> str:
-        return COLOURS[[each.name for each in self.model.sources].index(source) % len(COLOURS)]
+        return colour_of([each.name for each in self.model.sources].index(source))
 
     def runs(self, level: Level, rows: Any = slice(None), nodes: Any = slice(None)) -> np.ndarray:
         """A source's values (rows, nodes) in the user's units."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from mfkit.model import Model
 from mfkit.report.exhibit import number, percent
+from mfkit.studies.fitted import chosen
 from mfkit.validation.verdict import HELPS, NO_GAIN, TOO_FEW
 
 _PHRASES = {
@@ -14,15 +15,9 @@ _PHRASES = {
 }
 
 
-def asked_for(model: Model) -> list[str]:
-    """The quantities, less those that only say how a mesh moves."""
-    motion = {name for shape in model.reading.get("shapes", {}).values() for name in shape["motion"].values()}
-    return [name for name in model.quantities if name not in motion]
-
-
 def headline(model: Model) -> dict[str, Any]:
     """The verdict as a sentence or two, and whether it is good news."""
-    facts = {name: model.summary["quantities"][name] for name in asked_for(model)}
+    facts = {name: model.summary["quantities"][name] for name in chosen(model, ())}
     errors = {name: each["cv_error"] for name, each in facts.items() if each["cv_error"] is not None}
     verdicts = Counter(each["verdict"] for each in facts.values())
     good = set(verdicts) == {HELPS} and max(errors.values(), default=1) < 0.5
@@ -38,8 +33,8 @@ def headline(model: Model) -> dict[str, Any]:
     if not errors:
         return {"lead": "The relative error of this model is unknown.", "rest": rest, "good": False}
     best, worst = min(errors, key=errors.__getitem__), max(errors, key=errors.__getitem__)
-    lead = f"On runs it had not seen, the error is {percent(errors[best])} of the spread of {best}"
-    lead += "." if best == worst else f" at best, and {percent(errors[worst])} of that of {worst} at worst."
+    lead = f"On runs it had not seen, the error is {percent(errors[best])} of the spread"
+    lead += f" of {best}." if best == worst else f" at best ({best}) and {percent(errors[worst])} at worst ({worst})."
     if errors[worst] >= 1:
         rest += f" For {worst} the model is no better than the mean of the runs."
     return {"lead": lead, "rest": rest, "good": good}

@@ -86,7 +86,7 @@ def _curve(
 def _window(points: np.ndarray, variation: np.ndarray) -> np.ndarray:
     """The box (2, k) around the nodes that vary, or around all if that is not much larger."""
     whole = np.array([points.min(0), points.max(0)])
-    lively = points[variation >= 0.15 * np.quantile(variation, 0.995)]
+    lively = points[variation >= 0.2 * np.quantile(variation, 0.995)]
     low, high = np.quantile(lively, (0.005, 0.995), axis=0)
     size = (high - low).max()
     if not 0 < size < 0.3 * np.ptp(whole, axis=0).max():

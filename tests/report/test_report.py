@@ -1,0 +1,196 @@
+import base64
+import re
+from xml.etree import ElementTree
+
+import matplotlib as mpl
+import numpy as np
+import pytest
+
+import mfkit
+from mfkit import MfkitError, Source
+from mfkit.cli.main import main
+from mfkit.report import change, render
+from mfkit.report.exhibit import number, percent
+from mfkit.report.subject import Subject
+
+QUICK = ["validation.folds=3"]
+ODD = "_<b id=odd>$\\frac{$ & 揚力\x07"
+
+
+def ring_mesh(around=48, outward=24):
+    """An O-grid from a flat ellipse of chord 1 to a far field 50 chords away."""
+    angle, radius = np.linspace(0, 2 * np.pi, around, endpoint=False), np.geomspace(0.5, 50, outward)[:, None]
+    nodes = np.c_[(radius * np.cos(angle)).ravel(), ((radius - 0.42) * np.sin(angle)).ravel()]
+    first = np.arange(around * (outward - 1))
+    second = first - first % around + (first + 1) % around
+    return nodes, np.c_[first, second, second + around, first + around]
+
+
+def field_model(nodes, cells=None, overrides=QUICK, count=9, size=None, **options):
+    points = np.linspace(0, 1, size)[:, None] if nodes is None else nodes.reshape(len(nodes), -1)
+    u = np.random.default_rng(0).random((20, 2))
+    field = 2 + np.exp(-((points**2).sum(1))) * np.sin(2 * u[:, :1] * points[:, 0] + u[:, 1:] + points[:, -1])
+    mesh = {"nodes": nodes, "cells": cells}
+    sources = [
+        Source(u[:count], {"p": field[:count]}, name="fine", fidelity=2, **mesh),
+        Source(u, {"p": 0.9 * field + 0.1 * u[:, :1]}, name="coarse", fidelity=1, **mesh),
+    ]
+    return mfkit.fit(sources, "F-HFPCA-AR1", overrides, **options)
+
+
+def lift(mach, alpha, flap):
+    return 1 + np.sin(alpha / 8) / np.sqrt(1 - mach**2) + 0.4 * (flap != "up")
+
+
+def table_source(name, fidelity, count, top, bias=0.0, flaps=("up", "down")):
+    mach, alpha = np.random.default_rng(int(10 * fidelity)).uniform((0.1, 0), top, (count, 2)).T
+    inputs = {"mach": mach, ODD: alpha, "flap": np.array([flaps[i % 2 if i < 8 else -1] for i in range(count)])}
+    cl = lift(*inputs.values()) + bias * alpha
+    return Source(inputs, {"CL": cl, f"CD{ODD}": 0.01 + 0.05 * cl**2}, name=name, fidelity=fidelity)
+
+
+def table_model(tunnel, overrides=QUICK):
+    cheap = [table_source("cfd", 0.5, 14, (0.8, 8), 0.01), table_source(ODD, 0.1, 20, (0.5, 12), 0.03)]
+    return mfkit.fit([tunnel, *cheap], "ar1", overrides, transform={f"CD{ODD}": "log"}, units={ODD: ODD})
+
+
+@pytest.fixture(scope="module")
+def table():
+    return table_model(table_source("tunnel", 0.9, 12, (0.4, 14)))
+
+
+@pytest.fixture(scope="module")
+def old_table():
+    return table_model(table_source("tunnel", 0.9, 8, (0.4, 14)))
+
+
+@pytest.fixture(scope="module")
+def curve():
+    return field_model(np.linspace(0, 1, 101))
+
+
+@pytest.fixture(scope="module")
+def mesh():
+    return field_model(*ring_mesh())
+
+
+def plot_texts(page):
+    plots = [base64.b64decode(data) for data in re.findall(r'src="data:image/svg\+xml;base64,([^"]+)"', page)]
+    return {text.strip() for plot in plots for text in ElementTree.fromstring(plot).itertext()}
+
+
+@pytest.mark.parametrize("kind", ["curve", "mesh", "table"])
+def test_a_report_opens_offline_with_the_verdict_first(kind, request, visit, tmp_path):
+    model, out = request.getfixturevalue(kind), tmp_path / "report.html"
+    assert main(["report", str(model.save(tmp_path / "model.zarr.zip")), "--out", str(out)]) == 0
+    seen = visit(out.as_uri())
+    assert (seen.errors, seen.outside) == ([], [])
+    widths = seen.page.locator("img").evaluate_all("images => images.map(image => image.naturalWidth)")
+    assert len(widths) >= 6 and min(widths) > 0
+    assert seen.page.locator("#verdict").bounding_box()["y"] < 300
+    errors = [facts["cv_error"] for facts in model.summary["quantities"].values()]
+    assert percent(max(errors)) in seen.page.locator("#verdict").inner_text()
+    assert seen.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    texts = plot_texts(out.read_text("utf-8"))
+    assert {"Held-out against true values", "Interval coverage"} <= texts
+    if kind == "table":
+        assert seen.page.locator("#odd").count() == 0
+        assert f"CD{ODD}" in seen.page.locator("h2").all_text_contents()
+        assert ODD[:-1] in texts
+    else:
+        assert any(text.startswith("Mode 1") for text in texts)
+        assert ("Half the 90 % interval" in texts) == (kind == "mesh")
+
+
+def test_the_browser_fixture_notices_errors_and_outside_requests(visit, tmp_path):
+    (tmp_path / "page.html").write_text("<img src=other.png><script>console.error('wrong')</script>")
+    seen = visit((tmp_path / "page.html").as_uri())
+    assert "wrong" in seen.errors and seen.outside == [(tmp_path / "other.png").as_uri()]
+
+
+def test_the_worst_run_is_numbered_as_in_its_source(table):
+    from mfkit.report.accuracy import worst_runs
+
+    [exhibit] = worst_runs(Subject(table, "CL"))
+    row = dict(zip(*exhibit.table[:2], strict=True))
+    assert table_source("tunnel", 0.9, 12, (0.4, 14)).outputs["CL"][row["run"] - 1] == pytest.approx(row["true"])
+    assert row["error"] == pytest.approx(table.summary["quantities"]["CL"]["cv_worst"])
+
+
+def test_the_band_at_some_nodes_is_the_models_own(mesh):
+    u, nodes = np.array([[0.3, 0.6], [0.5, 0.2]]), np.array([3, 70, 200])
+    band = Subject(mesh, "p").band(mesh.space.unit(u), nodes)
+    np.testing.assert_allclose(band, [each[:, nodes] for each in (mesh.predict(u), *mesh.interval(u))], atol=1e-10)
+
+
+def test_against_scores_the_old_model_as_evaluate_does(table, old_table):
+    added, listed, fared = change.exhibits(table, old_table, [])
+    assert added.table[1] == ["tunnel", 8, 12, 4, 0, 0] and added.table[2] == ["cfd", 14, 14, 0, 0, 0]
+    assert len(listed.table) == 1 + 4
+    scores = old_table.evaluate(table_source("tunnel", 0.9, 12, (0.4, 14)))
+    for name, runs, rms, _, covered, *_ in fared.table[1:]:
+        assert (runs, covered) == (scores[name]["runs"], percent(scores[name]["coverage"]))
+        assert rms == pytest.approx(scores[name]["rms"])
+
+
+def test_against_finds_changed_values_a_new_category_and_a_moved_model(old_table):
+    tunnel = table_source("tunnel", 0.9, 12, (0.4, 14), bias=0.2, flaps=("up", "down", "half"))
+    new = table_model(tunnel, ["validation=none"])
+    added, _, fared = change.exhibits(new, old_table, [])
+    assert added.table[1] == ["tunnel", 8, 12, 4, 0, 8]
+    assert fared.table[1][1] == 0 and float(fared.table[1][-1][:-2]) > 50
+    page = render(new, old_table, ["CL"])
+    assert "left the old 90 % interval most" in page and "old model" in plot_texts(page)
+
+
+def test_a_model_has_not_moved_from_itself(curve):
+    added, fared = change.exhibits(curve, curve, [])
+    assert added.text == "No run was added." and fared.table[1][-1] == percent(0)
+
+
+def test_against_a_field_model_with_fewer_runs(curve):
+    page = render(curve, field_model(np.linspace(0, 1, 101), overrides=["validation=none"], count=6))
+    assert "New: 3 runs of" in page and "The old model on the new runs" in plot_texts(page)
+
+
+def test_without_validation_no_error_is_claimed_whatever_the_users_style():
+    model = field_model(None, overrides=["validation=none"], size=40, transform="log")
+    with mpl.rc_context({"text.usetex": True}):
+        page = render(model)
+    assert "not cross-validated" in page and "held-out error" not in page and "Uncertainty" in plot_texts(page)
+
+
+def test_taps_are_judged_at_the_taps_and_predicted_on_the_mesh():
+    u, x = np.linspace(0, 1, 12), np.linspace(0, 1, 80)
+    taps = Source(u[::2], 0.1 + np.sin(3 * x[::10] + u[::2, None]), name="taps", fidelity=2, nodes=x[::10])
+    whole = Source(u, np.sin(3 * x + u[:, None]), name="cfd", fidelity=1, nodes=x)
+    model = mfkit.fit([taps, whole], "F-SFPCA-AR1", QUICK, output_mesh="cfd")
+    page = render(model, model)
+    assert "The worst held-out run" in page and "A prediction" in page
+
+
+def test_a_constant_quantity_and_two_runs():
+    model = mfkit.fit([Source([0.0, 1.0], {"flat": [2.0, 2.0], "wall": np.zeros((2, 5))})], "S-HFPCA-GPR")
+    assert "error of this model is unknown" in render(model)
+
+
+def test_many_inputs_and_quantities_give_a_small_page(monkeypatch):
+    monkeypatch.setattr("mfkit.report._ROOM", 2)
+    u = np.random.default_rng(0).random((60, 49))
+    outputs = {f"y{i}": 5 * u[:, 40] + u[:, i] for i in range(5)}
+    model = mfkit.fit(
+        [Source({f"in{i}": column for i, column in enumerate(u.T)}, outputs)], "kriging", ["surrogate=rbf", *QUICK]
+    )
+    page = render(model)
+    assert "Plots follow for 2 of 5" in page and "of 49 inputs with most effect" in page and len(page) < 2e6
+    assert all(number(facts["cv_rms"], 3) in page for facts in model.summary["quantities"].values())
+
+
+def test_mistakes_are_refused_and_no_file_is_lost(curve, table, tmp_path, capsys):
+    with pytest.raises(MfkitError, match="same inputs"):
+        render(curve, table)
+    with pytest.raises(MfkitError, match="Unknown quantity"):
+        render(curve, quantities=["q"])
+    bundle = curve.save(tmp_path / "model.zarr.zip")
+    assert main(["report", str(bundle), "--out", str(bundle)]) == 2
+    assert ".html" in capsys.readouterr().err and mfkit.load(bundle).summary == curve.summary

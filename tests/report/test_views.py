@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from report.test_report import ring_mesh
+
+from mfkit.data.mesh import Mesh
+from mfkit.report.views import Curve, lay_out
+
+
+def laid_out(nodes, cells=None):
+    return lay_out(Mesh(len(nodes), nodes, cells), np.exp(-2 * (nodes**2).sum(1)))
+
+
+def grid(*counts):
+    return np.stack(np.meshgrid(*(np.linspace(-1, 1, count) for count in counts)), -1).reshape(-1, len(counts))
+
+
+@pytest.mark.parametrize("with_cells", [True, False])
+def test_a_body_in_a_far_field_is_shown_close_up_and_stays_hollow(with_cells):
+    nodes, cells = ring_mesh(200, 120)
+    [view] = laid_out(nodes, cells if with_cells else None)
+    assert (view.window[0] < (-0.5, -0.08)).all() and (view.window[1] > (0.5, 0.08)).all()
+    assert np.abs(view.window).max() < 2
+    middles = nodes[view.nodes][view.triangles.triangles].mean(1)
+    assert (((middles / (0.4, 0.05)) ** 2).sum(1) > 1).all()
+
+
+def test_a_million_nodes_are_thinned_to_what_can_be_seen():
+    [view] = laid_out(grid(1000, 1000))
+    assert 10_000 < len(view.nodes) < 60_000
+    spike = np.arange(10**6) == 123_457
+    curve = lay_out(Mesh(10**6), 1.0 * spike)
+    assert len(curve.nodes) <= 2000 and 123_457 in curve.nodes
+
+
+def test_a_wall_is_a_curve_that_is_joined_only_where_its_order_is_known():
+    wall = ring_mesh(120, 1)[0]
+    order = np.random.default_rng(0).permutation(120)
+    assert laid_out(wall).joined and not laid_out(wall[order]).joined
+    segments = np.argsort(order)[np.c_[np.arange(120), (np.arange(120) + 1) % 120]]
+    curve = laid_out(wall[order], segments)
+    assert isinstance(curve, Curve) and curve.joined and np.abs(np.diff(curve.x)).max() < 0.03
+
+
+def test_a_wing_is_seen_from_each_side():
+    section = ring_mesh(80, 1)[0]
+    wing = np.array([(x, y, z + 0.1 * y) for y in np.linspace(0, 3, 30) for x, z in section])
+    above, below = lay_out(Mesh(len(wing), wing), np.ones(len(wing)))
+    height = wing[:, 2] - 0.1 * wing[:, 1]
+    assert above.axes == ("x", "y") and (height[above.nodes] > -0.03).all() and (height[below.nodes] < 0.03).all()
+
+
+def test_a_volume_is_cut_where_it_varies_most_and_a_plane_in_space_is_flat():
+    box = grid(15, 15, 15)
+    [view] = lay_out(Mesh(len(box), box), np.exp(-(((box - (0, 0, 1)) ** 2).sum(1))))
+    assert (box[view.nodes, 2] == 1).all() and len(view.nodes) == 15 * 15
+    [view] = laid_out(np.insert(grid(200, 5), 1, 0.0, axis=1))
+    assert view.axes == ("x", "z")
