@@ -20,6 +20,8 @@ from mfkit.errors import MfkitError, MfkitWarning
 from mfkit.validation import HeldOut
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from mfkit.studies.fitted import Names
 
 MLFLOW_SCHEMES = ("runs:/", "models:/")
@@ -127,6 +129,25 @@ class Model:
             for name, quantity in self.quantities.items()
             if name in truth
         }
+
+    def suggest(
+        self,
+        budget: float,
+        *,
+        costs: Mapping[str, float] | None = None,
+        sources: "Names" = None,
+        only: "Names" = None,
+        candidates: Any = None,
+        seed: int = 0,
+    ) -> "DataFrame":
+        """The runs that lower the error most for `budget`: a row each, with its `source`, the inputs and its `cost`.
+
+        `costs` replace the sources' own. `sources` are those that can be run, `only` the quantities that matter, and
+        `candidates` the inputs to choose among. `attrs["error_ratio"]` is the expected error over the present one.
+        """
+        from mfkit.studies.suggest import suggest
+
+        return suggest(self, budget, costs or {}, sources, only, candidates, seed)
 
     def sensitivity(
         self, only: "Names" = None, bounds: Any = None, samples: int = 16384, level: float = 0.95, seed: int = 0

@@ -14,6 +14,7 @@ COMMANDS = {
     "fit": "fit a recipe, save a bundle and log the run; -m sweeps",
     "predict": "predict at new inputs",
     "evaluate": "errors and interval coverage on other runs",
+    "suggest": "which runs to make next, or first, and with which source",
     "sensitivity": "which inputs matter: Sobol indices",
     "export": "write the model on a grid, as a table or for JSBSim",
     "report": "write one HTML page about a bundle, for a reviewer",

@@ -59,7 +59,7 @@ def lay_out(
         if not _PROPERTY.fullmatch(path):
             raise MfkitError(f"'{path}' is no JSBSim property. Give a name such as aero/alpha-deg.")
     name = _word(name)
-    known = {key: path for key in axes if (path := _standard(key, units.get(key)))} | dict(given)
+    known = {key: usual for key in axes if (usual := _standard(key, units.get(key)))} | dict(given)
     properties = {key: known.get(key) or f"{name}/{_word(key)}" for key in (*axes, *sizes)}
     every = [*properties.values(), *(f"{properties[key]}-std" for key in sizes), f"{name}/support"]
     if twice := [path for path in every if every.count(path) > 1]:
