@@ -20,7 +20,7 @@ from mfkit.io.table import AXES, Table, listed, numbered
 from mfkit.io.zones import choose_zones, join_zones
 
 VTK_SUFFIXES = (".vtu", ".vtk", ".vtp", ".vts", ".vtr", ".vti", ".vtm", ".pvtu", ".pvd", ".foam", ".stl", ".ply")
-MESHIO_SUFFIXES = (".bdf", ".nas", ".inp", ".msh", ".su2")
+MESHIO_SUFFIXES = (".bdf", ".nas", ".inp")
 _CLAIM = re.compile(rb'(?:NumberOf(?:Points|Cells)\s*=\s*"\s*|^POINTS\s+)(\d+)', re.MULTILINE)
 _KEYWORD_LINE = re.compile(rb"^[ \t]*(?!nan\b|inf\b)[a-z_].*", re.IGNORECASE | re.MULTILINE)
 _CELL_LISTS = (b"CELLS", b"POLYGONS", b"LINES", b"VERTICES", b"TRIANGLE_STRIPS")
@@ -70,6 +70,8 @@ def _vtk_errors(pv: ModuleType) -> Iterator[None]:
 def _load(pv: ModuleType, path: Path, reading: Reading) -> tuple[Any, list[str]]:
     if path.suffix.lower() in MESHIO_SUFFIXES:
         meshio = require("meshio", "mesh", f"Reading {path}")
+        if path.suffix.lower() != ".inp" and not re.search(rb"(?m)^ENDDATA", path.read_bytes()):
+            raise ValueError("it has no ENDDATA line")  # without which meshio never returns
         try:
             with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
                 return pv.from_meshio(meshio.read(path)), []

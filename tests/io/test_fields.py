@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from mfkit import MfkitError
+from mfkit.io.newdata import read_other_mesh
 from mfkit.io.write import write_table
 
 ANGLES = np.linspace(0, 2 * np.pi, 40, endpoint=False)
@@ -137,6 +138,17 @@ def test_a_truncated_mesh_is_refused(read, tmp_path, suffix, binary, share):
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     with pytest.raises(MfkitError, match="cut short"):
         read(path, outputs="U", constants={"a": 1})
+
+
+def test_a_nastran_mesh_is_read_only_if_it_is_whole(tmp_path):
+    pytest.importorskip("meshio")
+    text = "BEGIN BULK\nGRID,1,,0.,0.,0.\nGRID,2,,1.,0.,0.\nGRID,3,,0.,2.,0.\nCTRIA3,1,1,1,2,3\n"
+    (path := tmp_path / "skin.bdf").write_text(text + "ENDDATA\n")
+    mesh = read_other_mesh(path)
+    assert mesh.nodes[mesh.cells[0], :2].tolist() == [[0, 0], [1, 0], [0, 2]]
+    path.write_text(text)
+    with pytest.raises(MfkitError, match="ENDDATA"):
+        read_other_mesh(path)
 
 
 def test_an_openfoam_case_is_read_at_its_last_or_a_stated_time(read, tmp_path):
