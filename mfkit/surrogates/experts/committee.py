@@ -11,10 +11,10 @@ from mfkit.surrogates.experts.expert import Emulator, Expert, Panel
 from mfkit.surrogates.experts.reach import Reach
 
 _GATE = 4.0  # an expert's weight falls with this power of the squared distance from the data behind it
-_CERTAINTY = 0.5  # and with this power of its variance
+_CERTAINTY = 0.75  # and with this power of its variance
 _UNANCHORED = 3.0  # log odds, outside the target's range, against experts that do not fall back on a cheap source
 _VOID = 2.0  # share by which the variance grows where no source has data
-_TUNING = 4.0  # runs' worth of information that the fitted parameters use up, and the variance ignores
+_TUNING = 2.0  # runs' worth of information that the fitted parameters use up, and the variance ignores
 _BLOCK = 2**18  # covariances per block of queries
 
 
@@ -67,14 +67,13 @@ class Committee(Predictor):
         means, variances, scores = np.empty((3, len(self.experts), len(u)), u.dtype)
         for i, expert in enumerate(self.experts):
             means[i], variance, _ = expert.moments(u, views)
-            variances[i] = variance + expert.noise
+            variances[i] = expert.error_variance(variance)
             against = sum(
                 gates[name] + (0 if name in known else self.doubts.get(name, 0))
                 for name in expert.sources or (self.target,)
             )
             against = against + (expert.level is not None) * _UNANCHORED * (1 - 1 / remote)
-            floor = 1e-10 * expert.posterior.variance[0]
-            scores[i] = self.merits[i] - against - _CERTAINTY * np.log(variances[i] + floor)
+            scores[i] = self.merits[i] - against - _CERTAINTY * np.log(variances[i])
         weights = np.exp(scores - scores.real.max(0))
         return weights / weights.sum(0), means, variances
 

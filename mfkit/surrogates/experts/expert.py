@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from mfkit.gp.posterior import Posterior
 from mfkit.surrogates.experts.reach import Reach
 
 _MOST_ANCHORS = 1000
+_DETAIL = 5.0  # over the number of runs: the share of unnoticed scatter that is assumed to be there
 _RESOLVED = 1e-9  # share of the prior variance below which an emulator's error counts as none
 
 #: By source, its emulator at the queries. The columns are the mean, the variance without and with noise, a number
@@ -44,6 +46,20 @@ class Expert:
     def noise(self) -> float:
         """The noise variance of a typical run."""
         return float(self.posterior.noise * self.posterior.variance[0])
+
+    def error_variance(self, variance: np.ndarray) -> np.ndarray:
+        """The variance of a new run, from the GP's `variance` there.
+
+        Between runs it allows for detail that is too fine for so few of them to have shown.
+        """
+        hidden = self._resolution * variance / (variance + 0.01 * self._resolution)
+        return variance + _DETAIL / len(self.posterior.x) * hidden + self.noise + 1e-10 * self.posterior.variance[0]
+
+    @cached_property
+    def _resolution(self) -> float:
+        """The harmonic mean of the leave-one-out variances: scatter below this would not have been noticed."""
+        gp = self.posterior
+        return float(gp.variance[0] * len(gp.x) / np.vdot(gp.whitener, gp.whitener))
 
 
 @dataclass(frozen=True, eq=False)

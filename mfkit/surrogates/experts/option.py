@@ -17,8 +17,9 @@ from mfkit.surrogates.experts.priors import Belief, Link, Shape, alone, linked
 from mfkit.surrogates.experts.reach import reach_of
 from mfkit.surrogates.reuse import fitted_once
 
-_EVIDENCE, _RECORD = 0.1, 0.25  # powers of the evidence and of the held-out squared error in an expert's weight
-_LINKED_ODDS = 3.0  # a cheap source is given because it is believed to tell something
+_RECORD = 0.25  # an expert's weight falls with this power of its held-out squared error
+_ENOUGH = 10  # runs, or groups of them, below which its evidence counts for less
+_LINKED_ODDS = 2.0  # a cheap source is given because it is believed to tell something
 _PATTERN = 2.0  # log evidence by which an emulator must beat mere scatter
 
 
@@ -133,9 +134,9 @@ def _covers(below: Level, level: Level) -> bool:
 
 
 def _merit(expert: Expert, target: Level) -> float:
-    """An expert's log weight. The evidence is tempered, since no expert is the truth and few runs flatter some."""
+    """An expert's log weight. Its evidence counts per run, not in total: none is the truth, so none may take all."""
     parts = units(target)
+    cost = expert.posterior.cost / len(target) * min(len(parts) / _ENOUGH, 1)
     residuals = expert.posterior.held_out(parts)[0]
-    cost = expert.posterior.cost * len(parts) / len(target)  # the runs of one group are not independent witnesses
     record = np.log((residuals**2).mean() + 1e-20 * expert.posterior.variance[0])
-    return float(np.log(_LINKED_ODDS) * bool(expert.sources) - _EVIDENCE * cost - _RECORD * record)
+    return float(np.log(_LINKED_ODDS) * bool(expert.sources) - cost - _RECORD * record)

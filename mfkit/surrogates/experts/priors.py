@@ -42,7 +42,7 @@ class Belief:
 def spread_of(level: Level) -> float:
     """The standard deviation of the outputs, or a trifle if they are constant."""
     noise = 0.0 if level.noise is None else level.noise.mean()
-    return float(np.sqrt(max(level.y.var(), noise))) or 1e-9 * float(np.abs(level.y).max()) or 1e-30
+    return float(max(level.y.std(), noise**0.5, 1e-12 * np.abs(level.y).max())) or 1e-30
 
 
 def _correlation(
