@@ -81,7 +81,8 @@ class Select(Surrogate):
         trials = [(each, each.fit(judged)) for each in pool if _eligible(each, judged)]
         errors = np.array([leave_one_out_error(model) for _, model in trials])
         if not np.isfinite(errors).any():
-            return _fallback(levels, emulators)
+            # With runs to spare, it is the cheap sources that tell nothing here: they are constant, or copies.
+            return self.fit([target]) if cheap and len(target) >= len(levels) + 2 else _fallback(levels, emulators)
         best = int(np.argmax(errors <= np.nanmin(errors) + _TIE * target.y.std()))
         winner, model = trials[best]
         model = model if len(target) <= _JUDGED_ROWS else winner.fit(levels)

@@ -83,6 +83,11 @@ def test_with_too_few_runs_selection_falls_back():
     assert np.abs(mean(shifted) - wave(QUERY) - 7).mean() < 0.02
 
 
+def test_a_constant_cheap_source_is_passed_over():
+    model = Select().fit([level(wave), level(lambda u: 0 * wave(u), DENSE, "lf", 0.1)])
+    assert mean(model) == pytest.approx(mean(Select().fit([level(wave)])))
+
+
 def test_a_surface_needs_more_runs_than_terms():
     with pytest.raises(MfkitError, match=r"at least 11 distinct runs.*lower surrogate\.order"):
         Rsm(3).fit([level(wave, U[:10])])

@@ -13,7 +13,7 @@ from mfkit.surrogates.experts.reach import Reach
 _GATE = 4.0  # an expert's weight falls with this power of the squared distance from the data behind it
 _CERTAINTY = 0.75  # and with this power of its variance
 _UNANCHORED = 3.0  # log odds, outside the target's range, against experts that do not fall back on a cheap source
-_VOID = 2.0  # share by which the variance grows where no source has data
+_VOID = 3.0  # share by which the variance grows where no source has data
 _TUNING = 2.0  # runs' worth of information that the fitted parameters use up, and the variance ignores
 _BLOCK = 2**18  # covariances per block of queries
 

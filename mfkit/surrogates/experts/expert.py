@@ -10,7 +10,7 @@ from mfkit.gp.posterior import Posterior
 from mfkit.surrogates.experts.reach import Reach
 
 _MOST_ANCHORS = 1000
-_DETAIL = 5.0  # over the number of runs: the share of unnoticed scatter that is assumed to be there
+_DETAIL = 4.0  # over the number of runs: the share of unnoticed scatter that is assumed to be there
 _RESOLVED = 1e-9  # share of the prior variance below which an emulator's error counts as none
 
 #: By source, its emulator at the queries. The columns are the mean, the variance without and with noise, a number
