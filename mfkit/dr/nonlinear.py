@@ -75,7 +75,7 @@ class Nonlinear(Reduction):
             return Embedding(tuple(bases), tuple(level.with_outputs(level.y[:, :0]) for level in levels))
         for level, basis in zip(levels, bases, strict=True):
             if not len(basis.modes):
-                raise MfkitError(f"dr={self.option} finds no variation in '{level.name}'. Leave that source out.")
+                raise MfkitError(f"dr={self.option} finds no variation in '{level.name}'. Leave it out, or use dr=pca.")
         sizes = [
             float(np.linalg.norm(basis.singular)) / len(level) ** 0.5
             for basis, level in zip(bases, levels, strict=True)

@@ -66,12 +66,20 @@ class Pca(Truncating, Reduction):
         full = [principal(level.y) for level in levels]
         count = max(map(self.count, full))
         if sizes == "equal":
-            count = min(count, *(len(basis.modes) for basis in full))
+            return [embed([_resized(basis, min(count, len(full[0].modes))) for basis in full], levels)]
         return [embed([basis.leading(self.count(basis) if sizes == "own" else count) for basis in full], levels)]
 
     def held_out_errors(self, levels: Sequence[Level], count: int) -> np.ndarray | None:
         own = len(levels) == 1 or self.snapshots not in ("lf", "mf")
         return held_out_truncation(levels[0], count) if own else None
+
+
+def _resized(basis: LinearBasis, count: int) -> LinearBasis:
+    """Exactly `count` modes. Missing ones are zero, so that a cheap source of low rank costs the target none."""
+    missing = (0, max(count - len(basis.modes), 0))
+    return LinearBasis(basis.mean, np.pad(basis.modes, (missing, (0, 0))), np.pad(basis.singular, missing)).leading(
+        count
+    )
 
 
 def held_out_truncation(level: Level, count: int) -> np.ndarray | None:

@@ -14,6 +14,8 @@ from mfkit.data.level import Level
 from mfkit.dr import Codec, Embedding, Reduction
 from mfkit.residuals import Residual
 from mfkit.residuals.none import NoResidual
+from mfkit.surrogates import Surrogate
+from mfkit.surrogates.gpr import Gpr
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +67,11 @@ class BasisAverage(Predictor):
 def averaged(members: Sequence[Predictor]) -> Predictor:
     """The average of the models on a reduction's embeddings."""
     return members[0] if len(members) == 1 else BasisAverage(tuple(members))
+
+
+def fit_latents(surrogate: Surrogate, levels: Sequence[Level]) -> Predictor:
+    """`surrogate` on the latents of `levels`. A constant field has none, which no surrogate need provide for."""
+    return (surrogate if levels[0].y.shape[1] else Gpr()).fit(levels)
 
 
 def fit_residual(residual: Residual, dr: Reduction, levels: Sequence[Level], embedding: Embedding) -> Predictor:

@@ -12,7 +12,7 @@ from mfkit.dr.none import IdentityCodec
 from mfkit.dr.pca import Pca
 from mfkit.fusion import Pipeline
 from mfkit.fusion.checks import check_field_size, check_parts
-from mfkit.fusion.decoded import Decoded, averaged, fit_residual
+from mfkit.fusion.decoded import Decoded, averaged, fit_latents, fit_residual
 from mfkit.residuals import Residual
 from mfkit.residuals.none import NoResidual
 from mfkit.surrogates import Surrogate
@@ -44,7 +44,7 @@ class Fusion(Pipeline):
 
     def _fit_on(self, embedding: Embedding, levels: Sequence[Level]) -> Predictor:
         codec, (target, *cheap) = embedding.codecs[0], embedding.latents
-        surrogate = self.surrogate.fit([target, *(self.aligner.align(each, target) for each in cheap)])
+        surrogate = fit_latents(self.surrogate, [target, *(self.aligner.align(each, target) for each in cheap)])
         if isinstance(codec, IdentityCodec) and (isinstance(self.aligner, NoAligner) or not surrogate.takes_runs()):
             return surrogate
         return Decoded(surrogate, codec, fit_residual(self.residual, self.dr, levels, embedding), target.y.shape[1])

@@ -8,20 +8,21 @@ import numpy as np
 
 from mfkit.data.contract import Predictor, Runs
 from mfkit.data.estimate import Estimate
-from mfkit.data.level import Level
+from mfkit.data.level import SAME_INPUT, Level
 from mfkit.dr import Codec, Embedding, Reduction, on_one_mesh
 from mfkit.dr.draws import propagate
 from mfkit.dr.gpca import Gpca
 from mfkit.dr.none import NoReduction
 from mfkit.dr.pca import Pca
+from mfkit.errors import MfkitError
 from mfkit.fusion import Pipeline
 from mfkit.fusion.checks import check_field_size, check_parts, paired
-from mfkit.fusion.decoded import Decoded, averaged, fit_residual
+from mfkit.fusion.decoded import Decoded, averaged, fit_latents, fit_residual
 from mfkit.fusion.single import Single, emulator_facts
 from mfkit.residuals import Residual
 from mfkit.residuals.none import NoResidual
 from mfkit.surrogates import Surrogate
-from mfkit.surrogates.gpr import Gpr
+from mfkit.surrogates.gpr import Gpr, GpSettings
 from mfkit.surrogates.none import NoSurrogate
 
 
@@ -125,8 +126,19 @@ class FieldMapping(Pipeline):
         low, span = x.min(0), np.ptp(x, axis=0)
         sizes = _side_by_side([np.full_like(level.y[:1], np.abs(level.y).max(initial=0)) for level in cheap])[0]
         span[span <= 1e-10 * sizes] = np.inf
-        model = self.surrogate.fit([replace(target, u=(x - low) / span, declared=None, ignores=())])
-        return LatentRegression(model, low, span)
+        level = replace(target, u=(x - low) / span, declared=None, ignores=())
+        if not isinstance(self.surrogate, GpSettings) and _repeats(level.u):
+            raise MfkitError(
+                f"Some runs have the same cheap latents, which surrogate={self.surrogate.option} cannot tell apart. "
+                "Use surrogate=gpr, or method=auto."
+            )
+        return LatentRegression(fit_latents(self.surrogate, [level]), low, span)
+
+
+def _repeats(x: np.ndarray) -> bool:
+    from scipy.spatial import cKDTree
+
+    return bool(cKDTree(x).query(x, [2], p=np.inf)[0].min() <= SAME_INPUT)
 
 
 def _side_by_side(latents: Sequence[np.ndarray]) -> np.ndarray:

@@ -129,9 +129,10 @@ class GpSettings:
 
 @dataclass(frozen=True)
 class Gpr(GpSettings, Surrogate):
-    """Kriging of the most trusted source alone."""
+    """Kriging of the most trusted source alone. With no trend from below to lean on, it searches from two starts."""
 
     option = "gpr"
+    starts: int = 2
 
     def fit(self, levels: Sequence[Level]) -> Kriged:
         return self.krige(levels[0])

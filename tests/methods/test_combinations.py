@@ -141,7 +141,7 @@ def test_awkward_data_fits_or_is_refused_with_a_choice_that_works(method, troubl
     overrides = []
     for _ in range(3):  # two runs can be too few for the reduction, and then for the surrogate
         try:
-            model = fit(data, method, *overrides)
+            model = fit(data, method, *overrides, *["dr.bases=2"] * ("CVB" in method))
             break
         except mfkit.MfkitError as error:
             overrides.append(re.search(r"(?i)\buse ((?!method=auto)\w+=[\w-]+)|or (method=F[\w-]+)", str(error)))

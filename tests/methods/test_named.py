@@ -16,9 +16,13 @@ FEW_BASES = {"F-LFCVBPCA-AR1-Resid": ["dr.bases=3"]}
 named = pytest.mark.parametrize("method", NAMED)
 
 
+def quick(data, method):
+    return fit(data, method, *FEW_BASES.get(method, []))
+
+
 @cache
 def fitted(method, levels=2):
-    return fit(sources(levels), method)
+    return quick(sources(levels), method)
 
 
 def test_there_are_seventeen():
@@ -65,7 +69,7 @@ def test_order_and_units_do_not_matter(method):
         rows, nodes = map(rng.permutation, each.outputs.shape)
         outputs, orders[each.name] = 1e4 + 100 * each.outputs[rows][:, nodes], nodes
         shuffled.insert(0, replace(each, inputs=each.inputs[rows], outputs=outputs, nodes=each.nodes[nodes]))
-    mean, std = fit(shuffled, method).predict(QUERIES, return_std=True)
+    mean, std = quick(shuffled, method).predict(QUERIES, return_std=True)
     expected = fitted(method).predict(QUERIES, return_std=True)
     assert_allclose((mean - 1e4) / 100, expected[0][:, orders["hf"]], atol=1e-4)
     assert_allclose(std / 100, expected[1][:, orders["hf"]], rtol=0.01, atol=1e-5)
@@ -75,7 +79,7 @@ def test_order_and_units_do_not_matter(method):
 def test_the_frame_does_not_matter(method, monkeypatch):
     expected = fitted(method).predict(QUERIES, return_std=True)
     monkeypatch.setattr("mfkit.data.frame.SMALL_FIELD", 1000)
-    model = fit(sources(), method)
+    model = quick(sources(), method)
     assert model.quantities["outputs"].frame.modes is None
     assert_allclose(model.predict(QUERIES, return_std=True), expected, rtol=0.01, atol=1e-4)
 
@@ -83,7 +87,7 @@ def test_the_frame_does_not_matter(method, monkeypatch):
 @named
 def test_a_constant_field_comes_back(method):
     flat = [replace(each, outputs=np.full_like(each.outputs, 2.0)) for each in sources()]
-    mean, std = fit(flat, method).predict(QUERIES, return_std=True)
+    mean, std = quick(flat, method).predict(QUERIES, return_std=True)
     assert_allclose(mean, 2.0)
     assert (std < 1e-9).all()
 
@@ -91,8 +95,8 @@ def test_a_constant_field_comes_back(method):
 @named
 def test_it_takes_scalars_and_a_source_alone(method):
     scalars = [replace(each, outputs=each.outputs[:, 0], nodes=None) for each in sources()]
-    assert e_norm(field("hf", QUERIES)[:, :1], fit(scalars, method).predict(QUERIES)) < 0.8
-    assert e_norm(field("hf", QUERIES), fit([source("hf", slice(12))], method).predict(QUERIES)) < 0.45
+    assert e_norm(field("hf", QUERIES)[:, :1], quick(scalars, method).predict(QUERIES)) < 0.8
+    assert e_norm(field("hf", QUERIES), quick([source("hf", slice(12))], method).predict(QUERIES)) < 0.45
 
 
 @pytest.mark.parametrize("method", ["C-DiffPCA-GPR", "M-GPCA", "F-SFIsomap-MA-AR1"])
@@ -111,5 +115,7 @@ def test_it_fits_the_heat_equation_on_three_meshes(method):
         )
         for (name, each), count in zip(data.items(), (10, 12, 16), strict=True)
     ]
-    guess = mfkit.fit(given, method, ["validation=none", *FEW_BASES.get(method, [])]).predict(data["hf"]["inputs"][-50:])
+    guess = mfkit.fit(given, method, ["validation=none", *FEW_BASES.get(method, [])]).predict(
+        data["hf"]["inputs"][-50:]
+    )
     assert e_norm(data["hf"]["outputs"][-50:], guess) < (3 if method == "F-LFPCA-AR1" else 0.7)

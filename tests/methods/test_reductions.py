@@ -117,7 +117,7 @@ def test_separate_bases_keep_their_sizes_only_if_asked():
     def counts(levels, sizes):
         return [each.y.shape[1] for each in Pca().embeddings(levels, sizes)[0].latents]
 
-    assert counts(levels, "equal") == [2, 2] and counts(levels, "largest") == [needed, 2]
+    assert counts(levels, "equal") == [needed, needed] and counts(levels, "largest") == [needed, 2]
     levels[1] = level(INPUTS, np.c_[INPUTS, 1e-4 * HF], "lf", 0.1)
     assert counts(levels, "largest") == [needed, needed] and counts(levels, "own") == [needed, 2]
 
