@@ -114,8 +114,8 @@ def test_settings_alone_refuse(overrides, remedy):
 @pytest.mark.parametrize(
     ("overrides", "method"),
     [
-        (["fusion=corrective"], "C-DiffPCA-GPR"),
-        (["fusion=mapping"], "M-SFPCA-GPR"),
+        (["fusion=corrective", "surrogate.starts=2"], "C-DiffPCA-GPR"),
+        (["fusion=mapping", "surrogate.starts=2"], "M-SFPCA-GPR"),
         (["fusion=mapping", "dr=gpca"], "M-GPCA"),
         (["fusion=mapping", "dr=gpca", "surrogate=none"], "M-GPCA"),
     ],
@@ -141,7 +141,7 @@ def test_awkward_data_fits_or_is_refused_with_a_choice_that_works(method, troubl
     overrides = []
     for _ in range(3):  # two runs can be too few for the reduction, and then for the surrogate
         try:
-            model = fit(data, method, *overrides, *["dr.bases=2"] * ("CVB" in method))
+            model = fit(data, method, *overrides)
             break
         except mfkit.MfkitError as error:
             overrides.append(re.search(r"(?i)\buse ((?!method=auto)\w+=[\w-]+)|or (method=F[\w-]+)", str(error)))
