@@ -54,6 +54,7 @@ def fit_gp(
     pooled: bool = False,
     starts: int = 1,
     start: np.ndarray | None = None,
+    searched_rows: int = _TUNED_ROWS,
 ) -> Posterior:
     """Fit `kernel` to the rows `x` (n, d) and the columns `y` (n, k), which share it. The result is deterministic.
 
@@ -63,6 +64,7 @@ def fit_gp(
     stated: known noise variances (n,) in the units of `y`. The fitted kernel is then `Scaled(kernel)`.
     pooled: weigh the columns by their size in the search, not equally.
     starts: how many of three starting points to search from, best first. `start` gives the one point to use.
+    searched_rows: the search uses at most this many rows.
     """
     _check_size(len(x))
     trend = np.ones((len(x), 1)) if trend is None else trend
@@ -75,7 +77,7 @@ def fit_gp(
     problem = _Problem(kernel, x, _telling_columns(y / size, used, pooled), used, stated, pooled)
     theta, ratio, cost = kernel.priors()[:, 0], 0.0, 0.0
     if problem.y.shape[1]:
-        theta, ratio, cost = _search(problem.subset(_TUNED_ROWS), noise, starts, start)
+        theta, ratio, cost = _search(problem.subset(searched_rows), noise, starts, start)
     fitted = condition(kernel, theta, x, y, trend, ratio if stated is None else ratio + stated)
     variance = fitted.variance if stated is None else np.full(y.shape[1], size**2)
     return replace(fitted, variance=variance, noise=ratio, cost=cost)

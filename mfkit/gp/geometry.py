@@ -10,7 +10,7 @@ from mfkit.gp.kernels import Family, Kernel, Stationary
 from mfkit.gp.oblique import Oblique, bent
 from mfkit.gp.posterior import Posterior
 
-_FEWEST_ROWS, _ROWS_PER_INPUT, _MOST_ROWS = 150, 20, 500  # that ridges are looked for on
+_FEWEST_ROWS, _ROWS_PER_INPUT, SEARCHED_ROWS = 150, 20, 500  # that ridges are looked for on
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ def learn_geometry(
         known = None if stated is None else stated[rows]
         return fit_gp(kernel, x[rows], y[rows], noise=noise, stated=known, pooled=True, start=start)
 
-    kernel, few = Oblique(columns), min(max(_FEWEST_ROWS, _ROWS_PER_INPUT * d), _MOST_ROWS)
+    kernel, few = Oblique(columns), min(max(_FEWEST_ROWS, _ROWS_PER_INPUT * d), SEARCHED_ROWS)
     best = fitted(kernel, few, None)
     while kernel.ridges < min(ridges, d - 1):
         count, larger = len(kernel.priors()), Oblique(columns, ridges=kernel.ridges + 1)
@@ -76,8 +76,8 @@ def learn_geometry(
         if not trial.cost < best.cost - d:
             break
         kernel, best = larger, trial
-    if few < min(len(x), _MOST_ROWS):
-        best = fitted(kernel, _MOST_ROWS, best.theta)
+    if few < min(len(x), SEARCHED_ROWS):
+        best = fitted(kernel, SEARCHED_ROWS, best.theta)
     bends, metric = kernel.split(best.theta[: len(kernel.priors())])
     geometry = Geometry(np.zeros(x.shape[1]), np.full(x.shape[1], np.nan), np.zeros((x.shape[1], kernel.ridges)))
     for whole, part in ((geometry.bends, bends), (geometry.rates, metric.diagonal()), (geometry.ridges, metric[:, d:])):

@@ -50,7 +50,7 @@ class Posterior:
             cross = self._cross(x[rows])
             white, gap = self._whitened(cross, None if trend is None else trend[rows])
             mean[rows] = cross @ self.weights
-            share[rows] += np.einsum("ij,ij->i", gap, gap) - np.einsum("ij,ij->i", white, white)
+            share[rows] -= _explained(white, gap)
         return mean + self._trend(trend), np.maximum(share, 0)[:, None]
 
     def covariance(
@@ -69,15 +69,23 @@ class Posterior:
     @cached_property
     def precision(self) -> np.ndarray:
         """P = K^-1 - K^-1 F (F'K^-1 F)^-1 F'K^-1, so that `weights` is P y."""
-        root = self.whitener - self.trend_basis @ (self.trend_basis.T @ self.whitener)
+        root = self._precision_root()
         return root.T @ root
+
+    @cached_property
+    def _precisions(self) -> np.ndarray:
+        root = self._precision_root()
+        return np.maximum(np.einsum("ij,ij->j", root, root), 1e-300)
+
+    def _precision_root(self) -> np.ndarray:
+        return self.whitener - self.trend_basis @ (self.trend_basis.T @ self.whitener)
 
     def held_out(self, folds: Sequence[np.ndarray] | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Residuals (n, k) of each row with its fold left out at fixed parameters, and their variance share (n, 1).
 
         Without `folds` each row is left out alone. This variance includes the noise.
         """
-        share = 1 / np.maximum(self.precision.diagonal(), 1e-300)[:, None]
+        share = 1 / self._precisions[:, None]
         residuals = self.weights * share
         for rows in folds or ():
             if len(rows) > 1:
@@ -89,11 +97,16 @@ class Posterior:
         self, x: np.ndarray, dropped: Sequence[np.ndarray], trend: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """As `predict_shared`, with the training rows `dropped[i]` left out for query i, at fixed parameters."""
-        mean, share = self.predict_shared(x, trend)
-        influence = self.influence(x, trend)
+        cross = self._cross(x)
+        white, gap = self._whitened(cross, trend)
+        mean = cross @ self.weights + self._trend(trend)
+        share = np.maximum(self.kernel.diagonal(self.theta, x) - _explained(white, gap), 0)[:, None]
+        influence = (white + gap @ self.trend_basis.T) @ self.whitener
         for i, rows in enumerate(dropped):
+            if not len(rows):
+                continue
             if len(rows) == 1:
-                pull = influence[i, rows] / max(self.precision[rows[0], rows[0]], 1e-300)
+                pull = influence[i, rows] / self._precisions[rows]
             else:
                 pull = np.linalg.pinv(self.precision[np.ix_(rows, rows)], hermitian=True) @ influence[i, rows]
             mean[i] -= pull @ self.weights[rows]
@@ -121,3 +134,7 @@ class Posterior:
 
 def _covariance_with(kernel: Kernel, theta: np.ndarray, b: np.ndarray, a: np.ndarray) -> np.ndarray:
     return kernel.matrix(theta, a, b)
+
+
+def _explained(white: np.ndarray, gap: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", white, white) - np.einsum("ij,ij->i", gap, gap)

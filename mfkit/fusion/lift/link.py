@@ -2,23 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
+from mfkit.data.folds import units
 from mfkit.data.level import Level
 from mfkit.dr.linear import principal
 from mfkit.errors import MfkitError
 from mfkit.gp.algebra import Scaled, Sum
 from mfkit.gp.fitting import Noise, fit_gp, retuned
-from mfkit.gp.geometry import Geometry
+from mfkit.gp.geometry import SEARCHED_ROWS, Geometry
 from mfkit.gp.inducing import absorbed
 from mfkit.gp.kernels import Family, Kernel, Linear, Stationary
 from mfkit.gp.oblique import Oblique, usual_length
 from mfkit.gp.posterior import Posterior
 
 _GROUP_STARTS = (0, 1, 3, 7, 15, 31)
+_FEWEST_SEARCHED = 150
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +74,15 @@ class FittedLink:
             else:
                 latent = posterior.mean(x)
             mean = mean + latent @ modes
+        return mean, variance
+
+    def held_out(self, level: Level) -> tuple[np.ndarray, np.ndarray]:
+        """As `predict` at its own runs, each left out with its group, for a link without cheaper sources."""
+        mean, variance, folds = level.y.copy(), np.zeros((len(level), 1)), units(level)
+        for modes, posterior in zip(self.modes, self.posteriors, strict=True):
+            residuals, share = posterior.held_out(folds)
+            mean -= residuals @ modes
+            variance += share * posterior.variance.sum()
         return mean, variance
 
     def targets(self, level: Level, known: Known) -> np.ndarray:
@@ -139,9 +151,11 @@ class Link:
         starts = [start for start in _GROUP_STARTS[: None if self.split else 1] if start < len(basis.modes)]
         groups = tuple(basis.modes[start:end] for start, end in pairwise([*starts, len(basis.modes)]))
         noise: Noise = "none" if level.exact else "auto"
+        fit = partial(fit_gp, kernel, x, noise=noise, stated=level.noise, pooled=True, start=first)
+        # Later modes matter less, so their length scales are searched on fewer rows.
         posteriors = tuple(
-            fit_gp(kernel, x, (rest - basis.mean) @ modes.T, noise=noise, stated=level.noise, pooled=True, start=first)
-            for modes in groups
+            fit((rest - basis.mean) @ modes.T, searched_rows=max(SEARCHED_ROWS // rank, _FEWEST_SEARCHED))
+            for rank, modes in enumerate(groups, 1)
         )
         return replace(member, mean=basis.mean, modes=groups, posteriors=posteriors)
 

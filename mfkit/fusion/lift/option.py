@@ -100,7 +100,7 @@ class Lift(Pipeline):
 
 
 def _absorbing(stack: Stack, levels: Mapping[str, Level], done: dict[str, Stack]) -> Stack:
-    """`stack` and those below it, fitted to all runs. This comes last, since links must learn from exact shared runs."""
+    """`stack` and those below it, fitted to all runs. This comes last: links must learn from exact shared runs."""
     level = levels[stack.runs.name]
     if level.name not in done:
         if stack.lower:

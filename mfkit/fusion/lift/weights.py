@@ -40,6 +40,8 @@ def _held_out(member: FittedLink, level: Level, known: Known, cases: Sequence[Kn
     """The member's mean and variance at each run, fitted without it, given each of `cases` as what is known there."""
     dropped = _companions(level)
     if len(level) > _RETUNED_RUNS:
+        if not known.latents:
+            return [member.held_out(level)]
         return [member.predict(case, True, dropped) for case in cases]
     results = [(np.empty_like(level.y), np.empty((len(level), 1))) for _ in cases]
     for rows in make_folds(level, _FOLDS):
