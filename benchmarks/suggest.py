@@ -124,10 +124,8 @@ def main() -> None:
         print(f"{name}: equal error at {break_even(error[1:] / error[0])} of the cost", end="")
         print(f" ({args.seeds} seeds, {time.process_time() - start:.0f} CPU s)")
         for label, value, (hf, lf) in zip(["hypercube", *(f"{s:.0%}" for s in SHARES)], error, runs, strict=True):
-            print(
-                f"  {label:>9}  e_norm {value:.4g} ({value / error[0]:.2f})  {hf:.1f} expensive and {lf:.1f} cheap runs",
-                flush=True,
-            )
+            made = f"{hf:.1f} expensive and {lf:.1f} cheap runs"
+            print(f"  {label:>9}  e_norm {value:.4g} ({value / error[0]:.2f})  {made}", flush=True)
 
 
 if __name__ == "__main__":

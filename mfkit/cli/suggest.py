@@ -136,6 +136,8 @@ def _text(runs: DataFrame, args: Namespace) -> str:
     costs = runs.iloc[:, -1]
     rows = [[name, len(each), f"{each.sum():g}"] for name, each in costs.groupby(runs.iloc[:, 0], sort=False)]
     lines = [table([["source", "runs", "cost"], *rows]), f"These cost {costs.sum():g} of {args.budget:g}."]
+    if args.budget - costs.sum() >= max(costs.min(), 0.05 * args.budget):
+        lines[-1] += " The rest would buy little."
     if (ratio := runs.attrs.get("error_ratio")) is not None:
-        lines[-1] += f" They should lower the error by roughly {100 * (1 - ratio):.0f} %."
+        lines[-1] += f" The runs should lower the error by roughly {100 * (1 - ratio):.0f} %."
     return "\n".join(lines + [f"Wrote {args.out}."] * bool(args.out))
