@@ -39,8 +39,8 @@ def test_the_jacobian_matches_finite_differences(model):
 def test_the_jacobian_holds_at_the_runs_themselves(model):
     u, span = model.sources[0].codes, model.space.high - model.space.low
     inner = ((u > model.sources[0].box[:, 0]) & (u < model.sources[0].box[:, 1])).all(1)
-    u, steps = u[inner], 1e-4 * np.diag(span)
-    differences = np.stack([model.predict(u + step) - model.predict(u - step) for step in steps], axis=-1) / 2e-4
+    u, steps = u[inner], 1e-6 * np.diag(span)  # weights that follow variances change quickly here
+    differences = np.stack([model.predict(u + step) - model.predict(u - step) for step in steps], axis=-1) / 2e-6
     np.testing.assert_allclose(model.jacobian(u) * span, differences, atol=1e-2 * np.abs(differences).max())
 
 
