@@ -99,7 +99,7 @@ def mesh_of(table: Table, reading: Reading) -> Mesh:
     column = reading.zones if isinstance(reading.zones, str) and table.find(reading.zones) else ZONE
     if isinstance(reading.zones, str) and reading.zones != NO_ZONES and not table.find(column):
         raise MfkitError(f"{table.origin}: {unknown('column in `zones`:', reading.zones, table.columns)}")
-    if isinstance(reading.zones, dict) and not table.find(ZONE) and not table.is_mesh:
+    if isinstance(reading.zones, dict) and not table.find(reading.rename.get(ZONE, ZONE)) and not table.is_mesh:
         raise MfkitError(f"{table.origin} has no zones to choose from. Use `where`, or `zones: COLUMN`.")
     zones = None
     if reading.zones != NO_ZONES and table.find(column) and column not in reading.inputs:

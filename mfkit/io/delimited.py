@@ -54,7 +54,7 @@ def _delimiter(head: str, reading: Reading) -> str:
         return ";" if mostly(";") else "|"
     if mostly("\t") and not mostly(r",\s"):
         padded = any(re.search(r"(^|\t) *[-+.\d]+ +[-+.\d]+ *(\t|$)", line) for line in lines)
-        doubled = any("\t\t" in line for line in lines) and len({line.count("\t") for line in sample}) > 1
+        doubled = any("\t\t" in line for line in lines) and len({line.count("\t") for line in sample} - {0}) > 1
         return " " if padded or doubled else "\t"
     if not mostly(",") or mostly(r"^\s*[-+]?\d+(,\d+)?([eE][-+]?\d+)?(\s+[-+]?\d+(,\d+)?([eE][-+]?\d+)?)+\s*$"):
         return " "

@@ -144,6 +144,11 @@ def _transfer(name: str, block: Block, reference: Block) -> Transfer:
     is_start = mesh.cells is None and mesh.size < other.size and _starts_alike(block, reference)
     if is_start and block.origin.split(", run ")[0] != reference.origin.split(", run ")[0]:
         raise MfkitError(f"{sizes}, so the first looks cut short. Write it again, or leave that run out.")
+    if _zigzags(block) and _zigzags(reference):
+        raise MfkitError(
+            f"'{name}' in {block.origin} zigzags along its one coordinate, as two sides of a wing in one list do, so it "
+            "cannot be brought onto the other runs' nodes. Give a second coordinate, or `zones` that label each side."
+        )
     try:
         transfer = build_transfer(traced(mesh), traced(other), "linear")
     except MfkitError as error:
@@ -152,6 +157,16 @@ def _transfer(name: str, block: Block, reference: Block) -> Transfer:
     if transfer.warning and (sizes_differ or transfer.distance > 0.25 * extent(other.nodes)):
         raise MfkitError(f"{block.origin} cannot be brought onto the mesh of {reference.origin}. {transfer.warning}")
     return transfer
+
+
+def _zigzags(block: Block) -> bool:
+    """Whether values along a single coordinate jump up and down at most nodes, and by much of their range."""
+    mesh = block.mesh
+    if mesh.nodes is None or mesh.nodes.shape[1] > 1 or mesh.zones is not None or mesh.size < 10:
+        return False
+    values = block.values[0, np.argsort(mesh.nodes[:, 0])]
+    steps = np.diff(values)
+    return bool(np.mean(steps[1:] * steps[:-1] < 0) > 0.4 and np.abs(steps).sum() > 3 * np.ptp(values))
 
 
 def _starts_alike(block: Block, reference: Block) -> bool:

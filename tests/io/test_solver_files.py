@@ -55,6 +55,18 @@ def test_probes_with_named_columns(shared, read):
     assert read(shared / "user_files/openfoam/probes/p", **keys).sources[0].outputs["b"].tolist() == [0.0598107944835]
 
 
+def test_tecplot_zones_as_an_input(shared, read):
+    keys = {"coordinates": ["X", "Y"], "rename": {"zone": "a"}, "zones": {1: 0.2, 3: 0.5}}
+    [source] = read(shared / "user_files/tecplot/Cp-blwf.dat", outputs="Cp", **keys).sources
+    assert source.inputs["a"].tolist() == [0.2, 0.5]
+    assert (source.outputs["Cp"].shape, source.outputs["Cp"][0, 0]) == ((2, 129), 0.2844437086)
+
+
+def test_taps_of_both_sides_along_one_coordinate_are_not_interpolated(shared, read):
+    with pytest.raises(MfkitError, match="two sides"):
+        read(shared / "user_files/tecplot/Cp-exp.dat", "zone", "Cp", coordinates="X")
+
+
 def test_matlab_grids_and_version_7_3(shared, read):
     [source] = read(shared / "user_files/matlab/wind_data_99.mat", "lats,alts", "speeds").sources
     assert source.outputs["speeds"].shape == (37 * 93,)

@@ -10,6 +10,7 @@ SPELLINGS = {
     "semicolons and decimal commas": "a;b\r\n1,5;-2\r\n3;0,004\r\n",
     "quoted decimal commas": 'a,b\n"1,5",-2\n3,"0,004"\n',
     "tabs": "a\tb\n1.5\t-2\n3\t0.004",
+    "tabs with a title and gaps": "Run 12\na\tnote\tb\n1.5\t\t-2\n3\tas before\t0.004\n",
     "aligned with a rule": "Polar of X\n Mach = 0.3\n\n  a     b\n ---- ----\n 1.5   -2\n 3   0.004\n",
     "aligned with decimal commas": "a  b\n1,5  -2\n3  0,004\n",
     "header in a comment": "# made by a solver\n# a \tb\n1.5 \t-2\n# restart\n3 \t0.004\n",
