@@ -22,6 +22,8 @@ from mfkit.fusion.moving.tracked import Tracked
 
 _LEAST_WEIGHT = 0.1  # of the best model's; below this a model is not worth its time
 _RIVAL = 1.2  # the most squared error, relative to the smooth model's, with which a candidate takes part
+_SHARPNESS = 2.5  # the models differ too much for plain inverse squared errors
+_SCATTER = 3.0  # where the models disagree, the truth often lies beyond them all
 _LEVEL = 0.9
 
 
@@ -29,7 +31,7 @@ _LEVEL = 0.9
 class Followed(Predictor):
     """The `smooth` model and then the `tracked` ones, under the `usual` weights or those for `fresh` cheap runs.
 
-    The variance is that of the mixture, times `widening`.
+    The variance is the models' own plus their scatter, times `widening`.
     """
 
     frame: Frame
@@ -58,23 +60,24 @@ class Followed(Predictor):
 
 def blend(scene: Scene, smooth: Stack, candidates: Iterable[tuple[str, Candidate]]) -> Predictor:
     """Weigh the candidates that rival the `smooth` model by their held-out errors; with none, give that back."""
-    errors, chosen = [], {}
-    plain, fresh = (float((each.residuals**2).sum()) for each in (smooth.usual, smooth.fresh))
+    errors, chosen = [_typical(np.array([(each.residuals**2).sum(1) for each in (smooth.usual, smooth.fresh)]))], {}
     for name, candidate in candidates:
-        error = float((candidate.missed**2 * scene.weights).sum()) * _optimism(scene.target, candidate.model)
-        if error < _RIVAL * plain:
+        error = _typical(candidate.errors) * _optimism(scene.target, candidate.model)
+        if error[0] < _RIVAL * errors[0][0]:
             errors.append(error)
             chosen[name] = candidate
     if not chosen:
         return smooth
-    weights = np.array([_weights([own, *errors]) for own in (plain, fresh)])
+    weights = np.array([_weights(case) for case in np.transpose(errors)])
     kept = np.append(True, weights[:, 1:].any(0))
-    chosen = dict(compress(chosen.items(), kept[1:]))
-    usual, with_runs = weights[:, kept]
+    chosen, (usual, fresh) = dict(compress(chosen.items(), kept[1:])), weights[:, kept]
     widening = _widening(scene, smooth, list(chosen.values()), usual)
-    return Followed(
-        scene.frame, smooth, {name: each.model for name, each in chosen.items()}, usual, with_runs, widening
-    )
+    return Followed(scene.frame, smooth, {name: each.model for name, each in chosen.items()}, usual, fresh, widening)
+
+
+def _typical(errors: np.ndarray) -> np.ndarray:
+    """A mean of the runs' squared `errors` (2, n) that one run in a corner of the inputs cannot decide."""
+    return (errors**0.25).mean(1) ** 4 + 1e-300
 
 
 def _optimism(target: Level, model: Tracked) -> float:
@@ -84,7 +87,10 @@ def _optimism(target: Level, model: Tracked) -> float:
 
 
 def _widening(scene: Scene, smooth: Stack, candidates: list[Candidate], weights: np.ndarray) -> float:
-    """The factor on the variance with which the intervals cover the held-out runs as often as they claim."""
+    """The factor on the variance with which the intervals cover the held-out runs as often as they claim.
+
+    The warps and the variances were fitted to those same runs, so few runs get more.
+    """
     from scipy.special import stdtrit
 
     nodes = varying_nodes(scene.fields)
@@ -92,14 +98,15 @@ def _widening(scene: Scene, smooth: Stack, candidates: list[Candidate], weights:
     missed = [own, *(each.missed[:, nodes] for each in candidates)]
     variances = [(own**2).mean(0), *(each.variance[:, nodes] for each in candidates)]
     mean = sum(weight * each for weight, each in zip(weights, missed, strict=True))
-    variance = sum(w * (v + (each - mean) ** 2) for w, v, each in zip(weights, variances, missed, strict=True))
-    needed = np.quantile(mean**2 / (variance + 1e-300), _LEVEL)
+    variance = sum(
+        w * (v + _SCATTER * (each - mean) ** 2) for w, v, each in zip(weights, variances, missed, strict=True)
+    )
+    needed = np.quantile(mean**2 / (variance + 1e-300), _LEVEL) * (1 + 4 / len(own))
     return float(needed / stdtrit(smooth.tail_freedom(), 0.5 + _LEVEL / 2) ** 2)
 
 
-def _weights(errors: list[float]) -> np.ndarray:
-    """By inverse squared errors, squared again: the models differ too much for gentler weights."""
-    weights = ((min(errors) + 1e-300) / (np.array(errors) + 1e-300)) ** 2
+def _weights(errors: np.ndarray) -> np.ndarray:
+    weights = (errors.min() / errors) ** _SHARPNESS
     weights[weights < _LEAST_WEIGHT] = 0
     return weights / weights.sum()
 
@@ -110,5 +117,5 @@ def _mixture(frame: Frame, parts: list[Estimate], weights: np.ndarray, spread: b
         return total
     mean = total.on_nodes(frame)
     for part, weight in zip(parts, weights, strict=True):
-        total += Estimate(np.zeros(1), nodal_variance=weight * (part.on_nodes(frame) - mean) ** 2)
+        total += Estimate(np.zeros(1), nodal_variance=_SCATTER * weight * (part.on_nodes(frame) - mean) ** 2)
     return total

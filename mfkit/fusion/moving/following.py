@@ -22,11 +22,15 @@ _DETAIL = 0.05  # features narrower than this share of the canvas count as detai
 
 
 class Candidate(NamedTuple):
-    """A model, by how much it `missed` each held-out run (n, m), and the `variance` that it expected there."""
+    """A model, by how much it `missed` each held-out run (n, m), and the `variance` that it expected there.
+
+    `errors` (2, n) are the runs' squared errors, with the cheap source emulated and with a fresh run of it.
+    """
 
     model: Tracked
     missed: np.ndarray
     variance: np.ndarray
+    errors: np.ndarray
 
 
 def follow_guide(scene: Scene, guide: Guide) -> Candidate:
@@ -89,7 +93,10 @@ def _fit(
     errors = shifts - blind.shifts - held[0].values, flat - blind.images - held[1].values, rest - held[2].values
     model = Tracked(scene.canvas, frame, cheap, *parts, _doubt(scene.canvas.shape, errors, held))
     estimate = model.assemble(blind, held, True)
-    return Candidate(model, scene.fields - estimate.on_nodes(frame), estimate.variance(frame))
+    missed = scene.fields - estimate.on_nodes(frame)
+    known = 0.0 if hint.coordinates is None else frame.directions(hint.coordinates - blind.coordinates)
+    errors_by_run = np.array([(each**2 * scene.weights).sum(1) for each in (missed, missed - known)])
+    return Candidate(model, missed, estimate.variance(frame), errors_by_run)
 
 
 def _doubt(shape: tuple[int, ...], errors: Sequence[np.ndarray], held: Sequence[Guess]) -> Doubt:

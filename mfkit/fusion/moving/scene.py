@@ -72,7 +72,7 @@ def scaled_inputs(level: Level) -> np.ndarray:
 
 
 def sharp_share(scene: Scene, residuals: np.ndarray) -> float:
-    """The share of the squared held-out `residuals` (n, r) that lies in narrow features.
+    """The share of a run's squared held-out error that lies in narrow features, averaged over `residuals` (n, r).
 
     A large mesh is judged on a sample of its nodes, so the test costs the same whatever its size.
     """
@@ -83,4 +83,5 @@ def sharp_share(scene: Scene, residuals: np.ndarray) -> float:
         scene = Scene(scene.target, Frame(mesh, frame.origin[nodes], frame.modes[:, nodes]))
     errors = scene.brush.paint(scene.frame.directions(residuals))
     sharp = errors - blurred(errors, _SHARP)
-    return float((sharp**2 * scene.density).sum() / max((errors**2 * scene.density).sum(), 1e-300))
+    part, whole = ((each**2).reshape(len(errors), -1) @ scene.density.ravel() for each in (sharp, errors))
+    return float((part / (whole + 1e-300)).mean())

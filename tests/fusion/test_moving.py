@@ -1,0 +1,144 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from core.samples import QUICK, fields, rms
+from scipy.special import expit
+from scipy.stats import qmc
+
+import mfkit
+
+INPUTS = qmc.Halton(2, seed=0).random(40)
+QUERIES = np.random.default_rng(1).uniform(0.1, 0.9, (25, 2))
+LINE, COARSE_LINE = np.linspace(0, 1, 300), np.linspace(0, 1, 80)
+
+
+def place(u):
+    return 0.25 + 0.4 * u[:, :1] + 0.1 * u[:, 1:] ** 2
+
+
+def front(u, x=LINE, cheap=False):
+    return (1 + u[:, 1:]) * expit((place(u) - 0.04 * cheap - x) / (0.006 + 0.012 * cheap)) + 0.2 * x
+
+
+def sources(count=8):
+    return [
+        mfkit.Source(INPUTS[:count], front(INPUTS[:count]), name="hf", fidelity=0.9, nodes=LINE),
+        mfkit.Source(INPUTS, front(INPUTS, COARSE_LINE, True), name="lf", fidelity=0.1, nodes=COARSE_LINE),
+    ]
+
+
+def fit(given, *overrides):
+    return mfkit.fit(given, overrides=[*QUICK, *overrides])
+
+
+def error(model):
+    return rms(model.predict(QUERIES), front(QUERIES))
+
+
+def weights(model):
+    return {each["kind"]: each["weight"] for each in model.summary["quantities"]["outputs"]["model"].get("moving", [])}
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fit(sources())
+
+
+@pytest.fixture(scope="module")
+def smeared():
+    return error(fit(sources(), "fusion=lift"))
+
+
+def test_auto_keeps_a_front_sharp_and_gives_its_runs_back(model, smeared):
+    assert error(model) < 0.3 * smeared
+    assert weights(model)["smooth"] < 0.1
+    np.testing.assert_allclose(model.predict(INPUTS[:8]), front(INPUTS[:8]), atol=2e-3)
+
+
+def test_intervals_cover_and_are_wide_at_the_front_only(model):
+    low, high = model.interval(QUERIES)
+    assert ((low <= front(QUERIES)) & (front(QUERIES) <= high)).mean() > 0.8
+    distance = np.abs(LINE - place(QUERIES))
+    assert (high - low)[distance < 0.01].mean() > 4 * (high - low)[distance > 0.1].mean()
+    assert model.predict([[1.2, 1.6]], True)[1].mean() > 2 * model.predict(QUERIES, True)[1].mean()
+
+
+def test_the_jacobian_matches_differences(model):
+    differences = [(model.predict(QUERIES + step) - model.predict(QUERIES - step)) / 2e-6 for step in 1e-6 * np.eye(2)]
+    slopes = model.jacobian(QUERIES)
+    assert rms(slopes, np.stack(differences, -1)) < 0.01 * rms(slopes)
+
+
+def test_a_bundle_predicts_the_same(model, tmp_path):
+    model.save(tmp_path / "front.zarr.zip")
+    again = mfkit.load(tmp_path / "front.zarr.zip")
+    np.testing.assert_allclose(again.predict(QUERIES, True), model.predict(QUERIES, True), rtol=1e-9, atol=1e-12)
+
+
+def test_node_order_and_units_do_not_matter(model):
+    (hf, lf), order = sources(), np.random.default_rng(0).permutation(len(LINE))
+    hf = replace(hf, outputs=1e5 + 1e3 * hf.outputs[:, order], nodes=50 * LINE[order] - 7)
+    lf = replace(lf, outputs=1e5 + 1e3 * lf.outputs, nodes=50 * COARSE_LINE - 7)
+    assert rms((fit([hf, lf]).predict(QUERIES) - 1e5) / 1e3, model.predict(QUERIES)[:, order]) < 0.5 * error(model)
+
+
+@pytest.mark.parametrize("way", ["whole", "guided", "mapped"])
+def test_each_way_works_alone(way, smeared):
+    alone = fit(sources(), "fusion=moving", f"fusion.follow=[{way}]")
+    assert error(alone) < 0.4 * smeared
+    assert max(weights(alone), key=weights(alone).get).startswith(way)
+
+
+@pytest.mark.parametrize("fault", ["shuffled", "other units and sign", "unpaired"])
+def test_an_awkward_cheap_source_does_no_harm(fault, smeared):
+    hf, lf = sources()
+    changes = {
+        "shuffled": {"outputs": np.random.default_rng(0).permutation(lf.outputs)},
+        "other units and sign": {"outputs": 5 - 1000 * lf.outputs},
+        "unpaired": {"inputs": lf.inputs[8:], "outputs": lf.outputs[8:]},
+    }
+    assert error(fit([hf, replace(lf, **changes[fault])])) < 0.4 * smeared
+
+
+def test_a_small_bump_that_the_cheap_source_lacks():
+    def background(u):
+        return 3 * np.sin(4 * LINE + 5 * u[:, :1] * u[:, 1:])
+
+    def solve(u):
+        return background(u) + 0.3 * np.exp(-(((LINE - place(u)) / 0.015) ** 2))
+
+    given = [
+        mfkit.Source(INPUTS[:14], solve(INPUTS[:14]), name="hf", fidelity=0.9, nodes=LINE),
+        mfkit.Source(INPUTS, background(INPUTS), name="lf", fidelity=0.1, nodes=LINE),
+    ]
+    ours, smooth = fit(given), fit(given, "fusion=lift")
+    assert rms(ours.predict(QUERIES), solve(QUERIES)) < 0.6 * rms(smooth.predict(QUERIES), solve(QUERIES))
+    assert weights(ours)["detail"] > 0.5
+    fresh = ours.predict(QUERIES, runs={"lf": background(QUERIES)})
+    assert rms(fresh, solve(QUERIES)) < rms(ours.predict(QUERIES), solve(QUERIES))
+
+
+@pytest.mark.parametrize(("axes", "size"), [(2, 1500), (3, 8000)])
+def test_a_curved_front_on_scattered_nodes_from_one_source(axes, size):
+    nodes = np.random.default_rng(0).random((size, axes))
+
+    def solve(u):
+        return expit((place(u) + 0.2 - np.linalg.norm(nodes, axis=1)) / 0.015)
+
+    given = [mfkit.Source(INPUTS[:8], solve(INPUTS[:8]), name="hf", fidelity=1, nodes=nodes)]
+    ours, smooth = fit(given, "fusion.fields.follow=[whole]"), fit(given, "fusion=lift")
+    assert rms(ours.predict(QUERIES), solve(QUERIES)) < 0.6 * rms(smooth.predict(QUERIES), solve(QUERIES))
+
+
+def test_smooth_fields_and_fields_without_nodes_are_left_to_the_lift():
+    for given in (fields(), [replace(sources()[0], nodes=None)]):
+        ours = fit(given)
+        assert not weights(ours)
+        np.testing.assert_array_equal(ours.predict(QUERIES), fit(given, "fusion=lift").predict(QUERIES))
+
+
+@pytest.mark.parametrize(("setting", "message"), [("sharp=15", "between 0 and 1"), ("follow=[guide]", "guided")])
+def test_mistaken_settings_are_refused(setting, message):
+    with pytest.raises(mfkit.MfkitError, match=message):
+        fit(sources(), f"fusion.fields.{setting}")
