@@ -51,6 +51,8 @@ def _quantity(name: str, facts: dict[str, Any], details: bool) -> str:
     lines.append(f"  {facts['verdict_text'] or 'Not cross-validated, so its error is unknown.'}")
     if details:
         lines += _nested(facts["model"], "  ")
+    elif "note" in facts["model"]:
+        lines.append(f"  {facts['model']['note']}")
     return "\n".join(lines)
 
 

@@ -76,8 +76,8 @@ def gp_facts(source: str, posteriors: Sequence[Posterior], lower: Sequence[Predi
 def _trends(u: np.ndarray, order: int, lower: list[np.ndarray], count: int) -> Sequence[np.ndarray | None]:
     if not order and not lower:
         return [None] * count
-    terms = polynomial(u, order)
-    return [np.column_stack([terms[:, 0], *(mean[:, j] for mean in lower), terms[:, 1:]]) for j in range(count)]
+    constant, powers = np.ones((len(u), 1)), [polynomial(u, order)[:, 1:]] if order else []
+    return [np.concatenate([constant, *[mean[:, j : j + 1] for mean in lower], *powers], axis=1) for j in range(count)]
 
 
 @dataclass(frozen=True)
