@@ -1,6 +1,7 @@
 """`mfkit benchmark`: many methods on many designs, as a table and plots."""
 
 import sys
+import warnings
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from itertools import product
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from mfkit.cli.text import table
-from mfkit.errors import MfkitError, unknown
+from mfkit.errors import MfkitError, MfkitWarning, unknown
 from mfkit.io.recipe import read_recipe
 from mfkit.jobs.fitting import load_data
 from mfkit.report.benchmark import draw
@@ -17,7 +18,7 @@ from mfkit.studies.benchmark import protocol
 from mfkit.studies.benchmark.cases import Case, Stored, built_in
 from mfkit.studies.benchmark.designs import Design
 from mfkit.studies.benchmark.ledger import DECAY, Ledger
-from mfkit.studies.benchmark.scoring import TRUE
+from mfkit.studies.benchmark.scoring import EMULATED, TRUE
 from mfkit.studies.benchmark.standings import DAGGER, FACTORS, at_size, given, medians, shared, standings
 from mfkit.tracking import ARTIFACTS
 
@@ -106,7 +107,7 @@ def _fit(cases: dict[str, Case], args: Namespace, ledger: Ledger) -> None:
     unused = set(cases)
     try:
         for step, (case, design, fits) in enumerate(protocol.run(cases, args.methods, designs, ledger, args.redo), 1):
-            state = "skipped, for want of runs" if fits is None else f"{fits} fitted" if fits else "done before"
+            state = "it has no design of that size" if fits is None else f"{fits} fitted" if fits else "done before"
             size = f"{design.per_input} per input, ratio {design.ratio}, repeat {design.repeat}"
             print(f"[{step}/{len(designs) * len(cases)}] {case}, {size}: {state}", file=sys.stderr, flush=True)
             unused -= set() if fits is None else {case}
@@ -115,11 +116,12 @@ def _fit(cases: dict[str, Case], args: Namespace, ledger: Ledger) -> None:
         raise
     finally:
         ledger.tables()
-    if unused:
-        raise MfkitError(
-            f"'{min(unused)}' has too few runs for any of these sizes, once its test runs are set aside. "
-            "Lower --per-input or --ratio, or compare methods by cross-validation with `mfkit fit -m`."
-        )
+    for case in sorted(unused):
+        message = f"'{case}' has too few runs for any of these sizes, once its test runs are set aside. Lower "
+        message += "--per-input or --ratio, or compare methods by cross-validation with `mfkit fit -m`."
+        if len(unused) == len(cases):
+            raise MfkitError(message)
+        warnings.warn(message, MfkitWarning, 1)
 
 
 def _standings_text(name: str, rows: pd.DataFrame, waiting: int) -> str:
@@ -134,7 +136,8 @@ def _standings_text(name: str, rows: pd.DataFrame, waiting: int) -> str:
         seconds = round(float(own["seconds"].astype(float).mean()), 2) if own["seconds"].notna().any() else None
         lines.append([method, ranks[0], *within, own["failure"].notna().sum(), *(e[method] for e in errors), seconds])
     notes = [f"{DAGGER.strip()} was given the true cheap field at the test inputs."] * true_field
-    notes += ["No method had the true cheap field; those that need one used an emulator."] * (not true_field)
+    if not true_field and (rows["cheap_field"] == EMULATED).any():
+        notes.append("The cheap sources are not known at the test inputs, so methods that need them used an emulator.")
     notes += [f"{waiting} results are left out, since not every method has run their design."] * bool(waiting)
     title = f"{name}: {places.designs} designs, {rows['n_test'].max()} test runs. Errors are medians, times are means."
     return "\n".join([title, table(lines), *notes])

@@ -20,7 +20,7 @@ def exhibits(subject: Subject) -> list[Exhibit]:
     rows, facts = np.arange(len(subject.target)), subject.facts
     nodes = varying(subject.variation, max(_POINTS // len(rows), 20))
     figure, (first, second, third) = panels(3, 3, 2.45)
-    parity(first, subject, subject.runs(subject.target, rows, nodes), subject.held_out_band(rows, nodes))
+    parity(first, subject, nodes, subject.runs(subject.target, rows, nodes), subject.held_out_band(rows, nodes))
     first.set_title("Held-out against true values")
     _coverage(second, subject, held_out, nodes)
     _by_run(third, subject, held_out)
@@ -28,23 +28,32 @@ def exhibits(subject: Subject) -> list[Exhibit]:
     text += f"The 90 % interval covered {percent(facts['cv_coverage'])} of the values"
     text += " at the nodes that vary" * subject.is_field
     if facts["widening"] >= 1.005:
-        text += f", so the model widens it {facts['widening']:.2f} times. That factor comes from these same runs, so "
-        text += "the widened curve is no independent check"
+        text += f", so the model widens it {facts['widening']:.2f} times, as drawn on this page. That factor "
+        text += "comes from these same runs, so the widened curve is no independent check"
     return [Exhibit("Accuracy and error bars", text + ".", image(figure))]
 
 
-def parity(axes: Axes, subject: Subject, truth: np.ndarray, band: tuple[np.ndarray, ...]) -> None:
-    """Predictions against the `truth`, with their intervals if they are few."""
-    true, mean, low, high = (values.ravel()[evenly(truth.size, 5000)] for values in (truth, *band))
+def parity(axes: Axes, subject: Subject, nodes: np.ndarray, truth: np.ndarray, band: tuple[np.ndarray, ...]) -> None:
+    """Predictions against the `truth` (n, nodes), with their intervals if they are few.
+
+    A field is shown less its mean over the runs, whose shape alone would put any model near the diagonal.
+    """
+    usual = subject.runs(subject.target, nodes=nodes).mean(0) if subject.is_field else 0
+    true, mean, low, high = ((values - usual).ravel()[evenly(truth.size, 5000)] for values in (truth, *band))
     missed = (true < low) | (true > high)
-    missed &= ~np.isclose(true, mean, rtol=1e-12, atol=0)
+    missed &= np.abs(true - mean) > 1e-12 * np.abs(truth).max()
     dense, colours = len(true) > DENSE, np.where(missed[:, None], to_rgb(ALERT), to_rgb(MODEL))
     axes.scatter(true, mean, 5 if dense else 22, colours, alpha=0.55 if dense else 0.9, lw=0, rasterized=dense)
     ends = min(axes.get_xlim()[0], axes.get_ylim()[0]), max(axes.get_xlim()[1], axes.get_ylim()[1])
     if not dense:
         axes.vlines(true, low, high, colours.tolist(), lw=0.8, alpha=0.45)
     axes.plot(ends, ends, color=MUTED, lw=0.8, zorder=0)
-    axes.set(xlim=ends, ylim=ends, xlabel=f"true {subject.label}", ylabel="predicted")
+    axes.set(
+        xlim=ends,
+        ylim=ends,
+        xlabel=f"true {subject.label}" + ", less the mean field" * subject.is_field,
+        ylabel="predicted",
+    )
     names = {MODEL: "within its 90 % interval", ALERT: "outside it"}
     key = [(dots(axes, true[:0], true[:0], colour), name) for colour, name in names.items()]
     legend(axes, key, loc="upper left", handletextpad=0, borderpad=0)

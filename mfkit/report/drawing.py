@@ -59,12 +59,14 @@ def colour_of(source: int) -> str:
     return COLOURS[source % len(COLOURS)]
 
 
-def panels(count: int, across: int, height: float, left: float = 0.8, gap: float = 0.85) -> tuple[Figure, list[Axes]]:
-    """`count` panels, `across` to a row, each `height` inches high, with a margin `left` and a `gap` between them.
+def panels(
+    count: int, across: int, height: float, left: float = 0.8, gap: float = 0.85, below: float = 0.52
+) -> tuple[Figure, list[Axes]]:
+    """`count` panels, `across` to a row, each `height` inches high, with margins and a `gap` between them.
 
     Margins are fixed, since a layout engine would draw everything twice.
     """
-    rows, above, below = -(-count // across), 0.36, 0.52
+    rows, above = -(-count // across), 0.36
     whole = rows * (height + above + below)
     width = (_WIDTH - left - 0.2 - gap * (across - 1)) / across
     figure, axes = Figure((_WIDTH, whole)), []

@@ -1,12 +1,13 @@
 """Fields on their mesh: prediction, truth, error and uncertainty, and the leading modes."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from mfkit.report.drawing import ALERT, COLOURS, MODEL, MUTED, image, legend, panels
+from mfkit.report.drawing import ALERT, COLOURS, MODEL, MUTED, image, label, legend, panels
 from mfkit.report.exhibit import Exhibit, counted, percent, point
 from mfkit.report.subject import Subject, frame_of
 from mfkit.report.views import Curve, View, lay_out
@@ -86,17 +87,18 @@ def _band(axes: Axes, curve: Curve, low: np.ndarray, high: np.ndarray) -> object
     if not curve.joined:
         return axes.vlines(curve.x, low, high, MODEL, alpha=0.2, rasterized=True)
     # A curve that turns back, as around an airfoil, gets a band for each way, or their overlap would cancel.
-    forth = np.diff(curve.x) >= 0
-    ways = [np.r_[way, False] | np.r_[False, way] for way in (forth, ~forth) if way.any()]
+    steps = np.diff(curve.x)
+    ways = [np.r_[way, False] | np.r_[False, way] for way in (steps > 0, steps < 0)]
     look = {"color": MODEL, "alpha": 0.2, "lw": 0, "rasterized": len(low) > 500}
-    return [axes.fill_between(curve.x, low, high, way, **look) for way in ways][-1]  # type: ignore[arg-type]
+    drawn = [axes.fill_between(curve.x, low, high, way, **look) for way in ways]  # type: ignore[arg-type]
+    return drawn[0]
 
 
 def _contours(subject: Subject, views: list[View], run: Shown) -> str:
     seen = np.concatenate([view.nodes for view in views])
     values = _levels(np.r_[run.mean[seen], [] if run.truth is None else run.truth[seen]])
     reach = (run.high - run.low) / 2
-    maps = [(f"Predicted {subject.label}", run.mean, values, _VALUES)]
+    maps = [(f"Predicted {label(subject.name, subject.facts['unit'], 16)}", run.mean, values, _VALUES)]
     if run.truth is not None:
         error = run.truth - run.mean
         maps.append(("Truth", run.truth, values, _VALUES))
@@ -115,28 +117,23 @@ def _maps(views: list[View], maps: list[tuple[str, np.ndarray, np.ndarray, str]]
     """A panel for each of (title, values, levels, colour map) in each view."""
     width, height = np.ptp(views[0].window, axis=0)
     shape = height / width
-    across = 4 if shape > 0.7 and len(maps) * len(views) > 2 else 2
-    figure, axes = panels(
-        len(maps) * len(views),
-        across,
-        float(np.clip(shape * 8.4 / across, 0.9, 3)) + 0.2,
-        0.6,
-        0.42 if across == 4 else 0.7,
-    )
-    for each, (view, (title, values, levels, colours)) in zip(axes, ((v, m) for v in views for m in maps), strict=True):
-        filled = each.tricontourf(
-            view.triangles, np.nan_to_num(values[view.nodes]), levels, cmap=colours, extend="both", zorder=-1
-        )
+    across = 4 if shape > 0.7 and len(maps) > 2 else 2
+    tall = float(np.clip(shape * (1.95 if across == 4 else 4.3), 0.9, 3))
+    figure, axes = panels(len(maps) * len(views), across, tall, gap=0.53 if across == 4 else 0.8, below=0.7)
+    for index, (view, (title, values, levels, colours)) in enumerate(product(views, maps)):
+        each, shown = axes[index], np.nan_to_num(values[view.nodes])
+        filled = each.tricontourf(view.triangles, shown, levels, cmap=colours, extend="both", zorder=-1)
         each.set_rasterization_zorder(0)
-        each.set(xlim=view.window[:, 0], ylim=view.window[:, 1], facecolor="#c9ced4", anchor="N")
-        each.set(title=", ".join(filter(None, [title, view.name])).replace(", ", ",\n" if across == 4 else ", "))
-        each.set_aspect("equal" if 0.1 < shape < 5 else "auto")
+        each.set(xlim=view.window[:, 0], ylim=view.window[:, 1], facecolor="#c9ced4", anchor="S", title=title)
+        each.set_aspect("equal" if 0.1 < shape < 3 else "auto")
         each.locator_params(nbins=4)
-        if view.name:
-            each.set_ylabel(f"{view.axes[1]} against {view.axes[0]}", labelpad=1, size=8)
+        if index % across == 0:
+            each.set_ylabel("\n".join(filter(None, [view.name, f"{view.axes[1]} against {view.axes[0]}"])), labelpad=2)
         drawn = figure.get_figheight() * each.get_position().height
         bar = each.inset_axes((0, -0.38 / drawn, 1, 0.09 / drawn))
-        figure.colorbar(filled, bar, orientation="horizontal", ticks=MaxNLocator(4)).outline.set_visible(False)  # type: ignore[operator]
+        ticks = [tick for tick in MaxNLocator(4).tick_values(levels[0], levels[-1]) if levels[0] <= tick <= levels[-1]]
+        figure.colorbar(filled, bar, orientation="horizontal", ticks=ticks, format="%.4g")
+        bar.spines[:].set_visible(False)
     return image(figure)
 
 

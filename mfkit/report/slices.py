@@ -12,9 +12,9 @@ from mfkit.report.drawing import ALERT, MODEL, MUTED, dots, evenly, image, label
 from mfkit.report.exhibit import Exhibit, number, point
 from mfkit.report.subject import Subject, frame_of
 
-_STEPS, _MOST = 61, 6
+_MOST = 6
 _ON = 0.01  # a distance in the unit cube
-_NEAR = 0.04  # a share of the range of the values
+_NEAR = 0.2  # standard deviations of the values
 
 
 def exhibits(subject: Subject, against: Model | None) -> list[Exhibit]:
@@ -68,17 +68,18 @@ def _slice(
     axes: Axes, subject: Subject, anchor: dict[str, np.ndarray], name: str, node: np.ndarray, against: Model | None
 ) -> dict[str, Any]:
     """Draw one slice, and return what it needs in the key."""
-    space, columns = subject.model.space, _line(subject, anchor, name, _STEPS)
+    space, columns = subject.model.space, _line(subject, anchor, name, 25 if subject.is_field else 81)
     words, u = space.categories.get(name), space.unit(space.encode(columns))
     x = np.arange(len(words)) if words else columns[name]
     key = {}
     if against is not None and (old := predicted_by(against, subject, columns, node)) is not None:
         key["old model"] = _band(axes, x - 0.15 if words else x, old, ALERT, bool(words))
-    key["model, 90 % interval"] = _band(axes, x, subject.band(u, node), MODEL, bool(words))
+    band = subject.band(u, node)
+    key["model, 90 % interval"] = _band(axes, x, band, MODEL, bool(words))
     own = np.array([owner == name for owner in space.owners])
     for level in subject.quantity.levels[::-1]:
         if (at := _same_node(subject, level, node)) is not None and not own[list(level.ignores)].any():
-            key |= _runs(axes, subject, level, _at_slice(subject, level, u[0], own, node), name, at)
+            key |= _runs(axes, subject, level, _at_slice(subject, level, u, band[0][:, 0], own, node), name, at)
     if words:
         ticks = evenly(len(words), 6)
         axes.set_xticks(ticks, [plain(words[tick], 10) for tick in ticks])
@@ -116,19 +117,20 @@ def _same_node(subject: Subject, level: Level, node: np.ndarray) -> np.ndarray |
 
 
 def _at_slice(
-    subject: Subject, level: Level, through: np.ndarray, own: np.ndarray, node: np.ndarray
+    subject: Subject, level: Level, line: np.ndarray, values: np.ndarray, own: np.ndarray, node: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The source's runs on the slice, and those so near it that the model is almost the same there."""
+    """The source's runs on the slice `line` (n, d), and those so near it that the model has almost its `values`."""
     others = ~own
     others[list(level.ignores)] = False
-    distance = np.linalg.norm((level.u - through)[:, others], axis=1)
+    distance = np.linalg.norm((level.u - line[0])[:, others], axis=1)
     on, order = np.flatnonzero(distance <= _ON), np.argsort(distance)
-    near = order[distance[order] > _ON][: 30 * (len(on) < 8)]
+    near = order[distance[order] > _ON][: 0 if len(on) >= 8 else 8 if subject.is_field else 20]
     if len(near):
-        there, moved = np.where(others | own, level.u[near], through), np.where(own, level.u[near], through)
-        shift = np.ptp(subject.band(np.vstack([there, moved]), node)[0].reshape(2, -1), axis=0)
-        runs = subject.band(subject.target.u[evenly(len(subject.target), 20)], node)[0]
-        near = near[shift <= _NEAR * np.ptp(runs)][:12]
+        there = np.where(others | own, level.u[near], line[0])
+        beside = np.abs(there[:, None, own] - line[:, own]).sum(2).argmin(1)
+        shift = np.abs(subject.band(there, node)[0][:, 0] - values[beside])
+        scale = subject.predicted_variation[node] * (values[beside] if subject.quantity.log else 1)
+        near = near[shift <= _NEAR * scale]
     return on, near
 
 

@@ -111,7 +111,7 @@ def _pair(axes: Axes, model: Model, pair: tuple[str, str]) -> list[tuple[object,
     space = model.space
     columns = [space.slices[name].start for name in pair]
     low, high, key = space.low[columns], space.high[columns], list[tuple[object, str]]()
-    axes.add_patch(Rectangle(tuple(low), *(high - low), fc="none", ec=ALERT, lw=0, hatch="////", alpha=0.5, zorder=0))
+    axes.add_patch(Rectangle(tuple(low), *(high - low), fc="none", ec=ALERT, lw=0, hatch="////", zorder=0))
     for index, source in reversed(list(enumerate(model.sources))):
         start, end = source.box[columns].T.clip(low, high)
         axes.add_patch(Rectangle(tuple(start), *(end - start), fc="white", lw=0, zorder=0.1))

@@ -55,7 +55,7 @@ class Subject:
 
     @cached_property
     def variation(self) -> np.ndarray:
-        """The standard deviation (m,) over runs at the target's nodes."""
+        """The standard deviation (m,) over runs at the target's nodes, before any transform is undone."""
         rows = evenly(len(self.target), max(2**23 // frame_of(self.target).mesh.size, 6))
         return frame_of(self.target).expand(self.target.y[rows]).std(0)
 
@@ -64,7 +64,8 @@ class Subject:
         """The same at the nodes that are predicted."""
         if self.on_target_mesh:
             return self.variation
-        return self.quantity.mean(self.target.u[evenly(len(self.target), 8)], {}).std(0)
+        means = self.quantity.mean(self.target.u[evenly(len(self.target), 8)], {})
+        return (np.log(means) if self.quantity.log else means).std(0)
 
     @cached_property
     def central(self) -> int:

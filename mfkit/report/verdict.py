@@ -1,6 +1,5 @@
 """The top of the page: what a reviewer with one minute should read."""
 
-from collections import Counter
 from typing import Any
 
 from mfkit.model import Model
@@ -8,6 +7,8 @@ from mfkit.report.exhibit import number, percent
 from mfkit.studies.fitted import chosen
 from mfkit.validation.verdict import HELPS, NO_GAIN, TOO_FEW
 
+#: The verdict is green below this error, and mentions an error this many times that without the cheap data.
+_GOOD, _WORSE = 0.5, 1.25
 _PHRASES = {
     HELPS: "The cheap data helps",
     NO_GAIN: "The cheap data brings no clear gain",
@@ -19,9 +20,9 @@ def headline(model: Model) -> dict[str, Any]:
     """The verdict as a sentence or two, and whether it is good news."""
     facts = {name: model.summary["quantities"][name] for name in chosen(model, ())}
     errors = {name: each["cv_error"] for name, each in facts.items() if each["cv_error"] is not None}
-    verdicts = Counter(each["verdict"] for each in facts.values())
-    good = set(verdicts) == {HELPS} and max(errors.values(), default=1) < 0.5
-    if set(verdicts) == {None}:
+    verdicts = {each["verdict"] for each in facts.values()}
+    good = verdicts == {HELPS} and max(errors.values(), default=1) < _GOOD
+    if verdicts == {None}:
         lead = "This model was not cross-validated, so its error bars are unchecked."
         return {"lead": lead, "rest": "Fit it without validation=none to get a verdict.", "good": False}
     if len(facts) == 1:
@@ -29,19 +30,29 @@ def headline(model: Model) -> dict[str, Any]:
     elif len(model.sources) == 1:
         rest = "There is one source, so nothing was fused."
     else:
-        rest = " ".join(f"{said} for {_some(facts, word)}." for word, said in _PHRASES.items() if verdicts[word])
+        named = {said: [name for name in facts if facts[name]["verdict"] == word] for word, said in _PHRASES.items()}
+        rest = " ".join(f"{said} for {_some(names, facts)}." for said, names in named.items() if names)
     if not errors:
         return {"lead": "The relative error of this model is unknown.", "rest": rest, "good": False}
-    best, worst = min(errors, key=errors.__getitem__), max(errors, key=errors.__getitem__)
-    lead = f"On runs it had not seen, the error is {percent(errors[best])} of the spread"
-    lead += f" of {best}." if best == worst else f" at best ({best}) and {percent(errors[worst])} at worst ({worst})."
-    if errors[worst] >= 1:
-        rest += f" For {worst} the model is no better than the mean of the runs."
-    return {"lead": lead, "rest": rest, "good": good}
+    lead = f"On runs it had not seen, the error is {_errors(errors)}."
+    if poor := [name for name, error in errors.items() if error >= 1]:
+        rest += f" For {_some(poor, facts)} the model is no better than the mean of the runs."
+    if worse := [name for name, error in errors.items() if error > _WORSE * facts[name]["cv_error_hf_only"]]:
+        rest += f" For {_some(worse, facts)} the held-out error is lower without the cheap data."
+    tests = model.summary.get("test", {})
+    if tested := {name: tests[name]["e_norm"] for name in facts if tests.get(name, {}).get("e_norm") is not None}:
+        rest += f" On the test runs the error is {_errors(tested)}."
+    return {"lead": lead, "rest": rest, "good": good and max(tested.values(), default=0) < _GOOD}
 
 
-def _some(facts: dict[str, Any], verdict: str) -> str:
-    names = [name for name, each in facts.items() if each["verdict"] == verdict]
+def _errors(errors: dict[str, float]) -> str:
+    best, *others = sorted(errors, key=errors.__getitem__)
+    if not others:
+        return f"{percent(errors[best])} of the spread of {best}"
+    return f"{percent(errors[best])} ({best}) to {percent(errors[others[-1]])} ({others[-1]}) of the spread"
+
+
+def _some(names: list[str], facts: dict[str, Any]) -> str:
     return ", ".join(names) if len(names) <= 4 else f"{len(names)} of {len(facts)} quantities"
 
 

@@ -128,12 +128,14 @@ def _views(
         return [View(*view, window, (names[0], names[1]))] if view else []
     depth = 2 - int(np.ptp(window, axis=0)[::-1].argmin())  # the thinnest axis, or of equals the last
     plane = [axis for axis in range(3) if axis != depth]
+    if np.ptp(window[:, plane[1]]) > 1.5 * np.ptp(window[:, plane[0]]):
+        plane.reverse()
     if dimension == 3:
         level = points[variation.argmax(), depth]
         parts = {f"cut at {names[depth]} = {level:.3g}": _cut(points, window, depth, level)}
     else:
         front, back = _sides(points, window, plane, depth)
-        parts = {f"from +{names[depth]}": front, f"from \N{MINUS SIGN}{names[depth]}": back}
+        parts = {f"+{names[depth]} side": front, f"\N{MINUS SIGN}{names[depth]} side": back}
     views = {name: _from_cloud(points[:, plane], nodes, window[:, plane]) for name, nodes in parts.items()}
     return [
         View(*view, window[:, plane], (names[plane[0]], names[plane[1]]), name) for name, view in views.items() if view

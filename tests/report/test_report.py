@@ -162,11 +162,15 @@ def test_without_validation_no_error_is_claimed_whatever_the_users_style():
 
 def test_taps_are_judged_at_the_taps_and_predicted_on_the_mesh():
     u, x = np.linspace(0, 1, 12), np.linspace(0, 1, 80)
-    taps = Source(u[::2], 0.1 + np.sin(3 * x[::10] + u[::2, None]), name="taps", fidelity=2, nodes=x[::10])
     whole = Source(u, np.sin(3 * x + u[:, None]), name="cfd", fidelity=1, nodes=x)
-    model = mfkit.fit([taps, whole], "F-SFPCA-AR1", QUICK, output_mesh="cfd")
-    page = render(model, model)
+
+    def fitted(runs, overrides):
+        taps = Source(runs, 0.1 + np.sin(3 * x[::10] + runs[:, None]), name="taps", fidelity=2, nodes=x[::10])
+        return mfkit.fit([taps, whole], "F-SFPCA-AR1", overrides, output_mesh="cfd")
+
+    page = render(fitted(u[::2], QUICK), fitted(u[::4], ["validation=none"]))
     assert "The worst held-out run" in page and "A prediction" in page
+    assert "The old model on the new runs" in plot_texts(page)
 
 
 def test_a_constant_quantity_and_two_runs():

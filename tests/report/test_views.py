@@ -46,7 +46,7 @@ def test_a_wing_is_seen_from_each_side():
     wing = np.array([(x, y, z + 0.1 * y) for y in np.linspace(0, 3, 30) for x, z in section])
     above, below = lay_out(Mesh(len(wing), wing), np.ones(len(wing)))
     height = wing[:, 2] - 0.1 * wing[:, 1]
-    assert above.axes == ("x", "y") and (height[above.nodes] > -0.03).all() and (height[below.nodes] < 0.03).all()
+    assert above.axes == ("y", "x") and (height[above.nodes] > -0.03).all() and (height[below.nodes] < 0.03).all()
 
 
 def test_a_volume_is_cut_where_it_varies_most_and_a_plane_in_space_is_flat():
