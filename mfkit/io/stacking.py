@@ -146,7 +146,7 @@ def _transfer(name: str, block: Block, reference: Block) -> Transfer:
         raise MfkitError(f"{sizes}, so the first looks cut short. Write it again, or leave that run out.")
     if _zigzags(block) and _zigzags(reference):
         raise MfkitError(
-            f"'{name}' in {block.origin} zigzags along its one coordinate, as two sides of a wing in one list do, so it "
+            f"'{name}' in {block.origin} zigzags along its one coordinate, as both sides of a wing do, so it "
             "cannot be brought onto the other runs' nodes. Give a second coordinate, or `zones` that label each side."
         )
     try:

@@ -63,7 +63,7 @@ def test_tecplot_zones_as_an_input(shared, read):
 
 
 def test_taps_of_both_sides_along_one_coordinate_are_not_interpolated(shared, read):
-    with pytest.raises(MfkitError, match="two sides"):
+    with pytest.raises(MfkitError, match="zigzags"):
         read(shared / "user_files/tecplot/Cp-exp.dat", "zone", "Cp", coordinates="X")
 
 
