@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from mfkit.data.mesh import Mesh
 from mfkit.errors import MfkitError, MfkitWarning, unknown
 from mfkit.io import jsbsim
 from mfkit.io.results import Predictions, Result, as_table
+from mfkit.io.table import AXES
 from mfkit.io.write import write_table
 from mfkit.studies.fitted import Fitted, Names, chosen, units
-from mfkit.studies.grid import make_grid
+from mfkit.studies.grid import Grid, make_grid
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".xml")
 
@@ -34,7 +34,7 @@ def export(
 
     points = grid.points()
     support = model.support(points)
-    results = {name: Result(*grid.values(quantity), _mesh(model, name)) for name, quantity in quantities.items()}
+    results = {name: _result(model, name, grid) for name in quantities}
     added = {name: grid.interpolation_error(quantities[name], result.mean) for name, result in results.items()}
     predictions = Predictions(points, results, support)
     if layout:
@@ -54,7 +54,16 @@ def export(
     }
 
 
-def _mesh(model: Fitted, name: str) -> Mesh:
-    """The quantity's mesh, with the zone labels that its files had."""
+def _result(model: Fitted, name: str, grid: Grid) -> Result:
+    """The quantity on its mesh, with the zone labels that its files had and in the shape predicted for each point."""
     mesh, labels = model.quantities[name].frame.mesh, model.reading.get("zones", {}).get(name)
-    return mesh if mesh.zones is None or not labels else replace(mesh, zones=np.array(labels)[mesh.zones])
+    mesh = mesh if mesh.zones is None or not labels else replace(mesh, zones=np.array(labels)[mesh.zones])
+    result = Result(*grid.values(model.quantities[name]), mesh)
+    if not (shape := model.reading.get("shapes", {}).get(name)):
+        return result
+    moves = {AXES.index(axis): model.quantities[quantity] for axis, quantity in shape["motion"].items()}
+    moving = next(iter(moves.values())).frame.mesh
+    motion = np.zeros((len(result.mean), *np.asarray(moving.nodes).shape))
+    for axis, quantity in moves.items():
+        motion[..., axis] = grid.values(quantity)[0]
+    return replace(result, carrier=moving if shape["on_cells"] else None, motion=motion)

@@ -33,7 +33,7 @@ def run_table(space: Inputs, runs: Sequence[tuple[str, np.ndarray]], costs: Mapp
 
 
 def priced(stated: Mapping[str, float | None], given: Mapping[str, float], allowed: Names) -> dict[str, float]:
-    """The cost of each source that may be run: as `given`, else as `stated`. A lone source's runs cost 1 each."""
+    """The cost of each source that may be run: as `given`, else as `stated`, else 1 if it is the only one."""
     names = [allowed] if isinstance(allowed, str) else list(allowed or stated)
     for name in (*given, *names):
         if name not in stated:
@@ -41,7 +41,8 @@ def priced(stated: Mapping[str, float | None], given: Mapping[str, float], allow
     for name, cost in given.items():
         check_amount(cost, f"The cost of '{name}'")
     costs = {name: given.get(name, stated[name]) for name in names}
-    if len(costs) > 1 and (lacking := [name for name, cost in costs.items() if cost is None]):
+    counted = len(costs) == 1 and not given and not any(stated.values())
+    if not counted and (lacking := [name for name, cost in costs.items() if cost is None]):
         raise MfkitError(
             f"The cost of a run is not known for {', '.join(lacking)}. Give each source a `cost` in the recipe, or use "
             f"--cost {' '.join(f'{name}=COST' for name in lacking)} (`costs` in Python). If a source cannot be run "

@@ -1,6 +1,7 @@
 import itertools
 import json
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -60,6 +61,19 @@ def test_a_field_has_a_row_per_point_and_node(wave, tmp_path):
     expected = wave.predict([[0.5, 0.1], [0.5, 0.4], [0.5, 0.7]])
     np.testing.assert_allclose(pd.read_csv(tmp_path / "db.csv")["outputs"], expected.ravel())
     assert list(facts["interpolation"]["outputs"]["by_input"]) == ["x1"]
+
+
+def test_a_moving_mesh_is_written_in_the_shape_that_predict_gives(command, tmp_path):
+    recipe, bundle = Path(__file__).parents[2] / "recipes" / "rae2822_wall.yaml", tmp_path / "wall.zarr.zip"
+    command("fit", recipe, f"bundle={bundle}", "method=S-HFPCA-GPR", "tracking=none", "validation=none")
+    (tmp_path / "u.csv").write_text("alpha,camber_front,camber_rear\n2,-0.01,0\n2,0.01,0\n")
+    command("predict", bundle, tmp_path / "u.csv", "--std", "--out", tmp_path / "a.csv")
+    command(
+        "export", bundle, "--grid", "alpha=2", "camber_front=-0.01,0.01", "camber_rear=0", "--out", tmp_path / "b.csv"
+    )
+    predicted, exported = (pd.read_csv(tmp_path / name).iloc[:, :-1] for name in ("a.csv", "b.csv"))
+    np.testing.assert_allclose(exported, predicted, rtol=1e-9, atol=1e-12)
+    assert exported.groupby("node")["y"].std().max() > 1e-3
 
 
 def test_categories_and_constants(tmp_path):

@@ -14,7 +14,7 @@ from mfkit.cli.main import main
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 FILE_NAME = re.compile(r"# (\S+\.(?:py|yaml))\n")
-LEFT_OUT = re.compile(r"(git clone|cd|uv (sync|venv|tool|add)|(uv )?pip|pytest|\.ci/run|mfkit ui)\b")
+LEFT_OUT = re.compile(r"(git clone|cd|uv (sync|venv|tool|add)|(uv )?pip|pytest|ruff|mypy|\.ci/run|mfkit ui)\b")
 
 
 def run_command(line, monkeypatch):
