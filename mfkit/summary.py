@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mfkit.data.agreement import input_doubts
 from mfkit.data.inputs import Inputs
 from mfkit.data.level import Level
 from mfkit.data.quantity import Quantity
@@ -44,7 +45,7 @@ def study_summary(
         },
         "quantities": {},
         "notes": [*notes, *study.notes],
-        "warnings": [*study.warnings, *transfers],
+        "warnings": [*study.warnings, *input_doubts(study), *transfers],
         "config": config,
     }
     return plain(summary)

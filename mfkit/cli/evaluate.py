@@ -12,6 +12,8 @@ from mfkit.io.newdata import read_runs_on
 from mfkit.model import load
 from mfkit.summary import plain
 
+_SPLIT = {"e_dr": "  from the reduction", "e_ism": "  from the surrogate"}
+
 
 def run(argv: list[str]) -> None:
     parser = ArgumentParser("mfkit evaluate", description="Compare a model with runs that it has not seen.")
@@ -42,6 +44,8 @@ def scores_text(scores: dict[str, dict[str, Any]]) -> str:
             if part:
                 share = None if part["e_norm"] is None else 100 * part["e_norm"]
                 rows.append([label, part["runs"], share, part["rms"], part["worst"], round(100 * part["coverage"])])
+        if overall.get("e_dr") is not None:
+            rows += [[label, None, 100 * overall[key], None, None, None] for key, label in _SPLIT.items()]
         for key, why in (("training_rows", "used in training"), ("failed_rows", "without a finite value")):
             if overall[key]:
                 left_out.append(f"Left out of '{name}', {why}: {row_list(row - 1 for row in overall[key])}.")

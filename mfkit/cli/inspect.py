@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mfkit.cli.text import summary_text, table
-from mfkit.data.agreement import agreement, input_doubts
+from mfkit.data.agreement import agreement
 from mfkit.data.records import Record
 from mfkit.data.study import Study, build_study
 from mfkit.model import MLFLOW_SCHEMES, load
@@ -41,7 +41,6 @@ def recipe_facts(path: Path) -> dict[str, Any]:
     study = build_study(data.sources, **data.options)
     facts = study_summary(study, {}, plan.resolved(), data.notes)
     del facts["config"]
-    facts["warnings"] += input_doubts(study)
     for name, records in study.quantities.items():
         facts["quantities"][name] = {record.source.name: _record_facts(study, name, record) for record in records}
         for record in records[1:]:

@@ -11,6 +11,7 @@ from mfkit.data.level import Level
 from mfkit.data.mesh import Mesh
 from mfkit.data.records import Record
 from mfkit.data.transfer import Transfer, build_transfer
+from mfkit.errors import MfkitError
 
 
 def build_levels(records: Sequence[Record], inputs: Inputs, common_mesh: bool, kind: str = "nearest") -> list[Level]:
@@ -18,12 +19,16 @@ def build_levels(records: Sequence[Record], inputs: Inputs, common_mesh: bool, k
     mesh, by a transfer of that `kind`; sources on that very mesh then share the frame."""
     mesh = records[0].mesh
     joined: dict[int, Transfer | None] = {0: None}
+    apart: dict[int, str] = {}
     for index, record in enumerate(records[1:], 1):
         if mesh.matches(record.mesh):
             if common_mesh or mesh.size == 1:
                 joined[index] = None
         elif common_mesh and _relatable(record.mesh, mesh):
-            joined[index] = build_transfer(record.mesh, mesh, kind)
+            try:
+                joined[index] = build_transfer(record.mesh, mesh, kind)
+            except MfkitError as error:
+                apart[index] = str(error)
     target, shared = build_frame(mesh, [replace(records[i].snapshots, transfer=way) for i, way in joined.items()])
     common = dict(zip(joined, shared, strict=True))
 
@@ -48,6 +53,7 @@ def build_levels(records: Sequence[Record], inputs: Inputs, common_mesh: bool, k
                 record.noise,
                 record.exact,
                 record.groups,
+                apart.get(index),
             )
         )
     return levels

@@ -28,6 +28,7 @@ class Level:
     ignores: the input columns that this source does not depend on. `u` is 0.5 there.
     noise: variance (n,) of each output value, stated or seen in repeated runs. `exact` forbids estimating one.
     groups: a number per run; runs with one number are held out together.
+    apart: why its fields cannot be carried to the target's mesh, although it has nodes.
     """
 
     name: str
@@ -42,6 +43,7 @@ class Level:
     noise: np.ndarray | None = None
     exact: bool = False
     groups: np.ndarray | None = None
+    apart: str | None = None
 
     def __len__(self) -> int:
         return len(self.u)
@@ -72,7 +74,8 @@ class Level:
         if self.common is None:
             raise MfkitError(
                 f"This method needs all sources on one mesh, but '{self.name}' cannot be carried to the most trusted "
-                "one's. Give both sources `nodes` in the same coordinates, or use method=F-SFPCA-MA-AR1 or method=auto."
+                f"one's. {self.apart or 'Give both sources `nodes` in the same coordinates.'} "
+                "Or use method=F-SFPCA-MA-AR1 or method=auto."
             )
         return replace(self.with_outputs(self.common), common=self.common)
 

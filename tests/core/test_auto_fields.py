@@ -79,3 +79,14 @@ def test_runs_beyond_the_inducing_points_are_used_and_named():
     assert many.summary["quantities"]["outputs"]["model"]["approximations"] == {
         "lf": "30 inducing points for 2000 runs"
     }
+
+
+def test_meshes_that_cannot_be_related_stop_only_the_methods_that_need_one():
+    hf, lf = fields()
+    sources = [
+        replace(hf, zones=np.where(NODES < 0.5, "wing", "flap")),
+        replace(lf, nodes=NODES**2, zones=["wing"] * 200),
+    ]
+    assert error(sources) < 0.5 * error(sources[:1])
+    with pytest.raises(mfkit.MfkitError, match=r"zone.*method=auto"):
+        error(sources, "F-MFPCA-AR1")
