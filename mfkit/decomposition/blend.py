@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from mfkit.data.analytic import lesser
 from mfkit.data.contract import Predictor, Runs
 from mfkit.data.estimate import Estimate, Spread
-from mfkit.decomposition.cells import Cells, lesser
+from mfkit.decomposition.cells import Cells
 from mfkit.decomposition.regions import Region, blend_weights
 from mfkit.surrogates.rbf import Interpolant
 

@@ -6,12 +6,13 @@ from typing import Literal
 
 import numpy as np
 
+from mfkit.data.analytic import beyond
 from mfkit.data.contract import Predictor
 from mfkit.data.estimate import Spread
 from mfkit.data.level import Level
 from mfkit.decomposition import Decomposition
 from mfkit.decomposition.blend import Blend, Local
-from mfkit.decomposition.cells import Cells, beyond, cut, scenario, snap
+from mfkit.decomposition.cells import Cells, cut, scenario, snap
 from mfkit.decomposition.regions import Region, find_regions, training_rows
 from mfkit.decomposition.voids import extrapolator
 from mfkit.errors import MfkitError
@@ -28,6 +29,7 @@ class Boxes(Decomposition):
         far as those sources cover them.
     power: how strongly the blend favours higher fidelity.
     length: the width of the blend, as a share of the design space.
+    overlap: a region also trains on its source's runs up to this many lengths outside it, where it still has weight.
     void_points: how many points the extrapolating RBF passes through; 0 lets the local models extrapolate.
     """
 
@@ -37,6 +39,7 @@ class Boxes(Decomposition):
     fewest_runs: int | None = None
     power: float = 3.0
     length: float = 0.05
+    overlap: float = 2.0
     void_points: int = 400
 
     def __post_init__(self) -> None:
@@ -45,6 +48,7 @@ class Boxes(Decomposition):
             "fewest_runs": (1, 10**9),
             "power": (0, 100),
             "length": (1e-6, 100),
+            "overlap": (0, 1e6),
             "void_points": (0, 5000),
         }
         for name, (low, high) in limits.items():
@@ -77,7 +81,7 @@ class Boxes(Decomposition):
 
     def _local(self, region: Region, levels: Sequence[Level], cells: Cells, boxes: np.ndarray) -> Local:
         target = _in_trusted_frame(levels[region.target], levels[0])
-        rows = training_rows(region, cells, target.u, boxes, self.fewest_runs)
+        rows = training_rows(region, cells, target.u, boxes, self.fewest_runs, self.overlap * self.length)
         try:
             model = self.pipeline.fit([target.rows(rows), *(levels[index] for index in region.auxiliaries)])
         except MfkitError as error:

@@ -8,6 +8,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
+from mfkit.data.analytic import beyond, lesser
 from mfkit.errors import MfkitError
 
 MOST_SETS = 256
@@ -39,16 +40,6 @@ def scenario(boxes: np.ndarray) -> str:
     if (boxes == boxes[0]).all():
         return "II"
     return "IV" if any(overlap(a, b) for a, b in combinations(boxes, 2)) else "III"
-
-
-def beyond(x: np.ndarray, low: np.ndarray | float, high: np.ndarray | float) -> np.ndarray:
-    """How far each value of `x`, which may be complex, lies outside its interval."""
-    return np.where(x.real < low, low - x, np.where(x.real > high, x - high, 0))
-
-
-def lesser(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The elementwise minimum by real part."""
-    return np.where(a.real <= b.real, a, b)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,8 @@ from functools import reduce
 
 import numpy as np
 
-from mfkit.decomposition.cells import Cells, beyond, lesser
+from mfkit.data.analytic import beyond, lesser
+from mfkit.decomposition.cells import Cells
 
 _TOUCHING = 1e-9
 
@@ -36,8 +37,10 @@ def find_regions(cells: Cells, fidelities: Sequence[float]) -> list[Region]:
     return [Region(*key, tuple(sets)) for key, sets in sorted(found.items())]
 
 
-def training_rows(region: Region, cells: Cells, u: np.ndarray, boxes: np.ndarray, fewest: int | None) -> np.ndarray:
-    """The target's runs `u` (n, d) inside `region`, topped up to `fewest` with the nearest others.
+def training_rows(
+    region: Region, cells: Cells, u: np.ndarray, boxes: np.ndarray, fewest: int | None, margin: float = 0.0
+) -> np.ndarray:
+    """The target's runs `u` (n, d) inside `region` or within `margin` of it, topped up to `fewest` with the nearest others.
 
     By default that is d + auxiliaries + 3, but a run where an auxiliary would have to extrapolate is borrowed only
     while there are too few to fit anything. A run that snapping left outside its box counts at the nearest point in it.
@@ -47,7 +50,7 @@ def training_rows(region: Region, cells: Cells, u: np.ndarray, boxes: np.ndarray
     uncovered = (beyond(u, helpers[..., 0], helpers[..., 1]) > _TOUCHING).any((0, 2))
     if fewest is None:
         fewest = np.clip((~uncovered).sum(), len(helpers) + 3, u.shape[1] + len(helpers) + 3)
-    return np.sort(np.lexsort([distance, uncovered])[: max(int((distance < _TOUCHING**2).sum()), fewest)])
+    return np.union1d(np.lexsort([distance, uncovered])[:fewest], np.flatnonzero(distance < (margin + _TOUCHING) ** 2))
 
 
 def blend_weights(squared: np.ndarray, fidelities: np.ndarray, power: float, length: float) -> np.ndarray:

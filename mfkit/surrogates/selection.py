@@ -81,12 +81,21 @@ class Select(Surrogate):
         trials = [(each, each.fit(judged)) for each in pool if _eligible(each, judged)]
         errors = np.array([leave_one_out_error(model) for _, model in trials])
         if not np.isfinite(errors).any():
-            # With runs to spare, it is the cheap sources that tell nothing here: they are constant, or copies.
-            return self.fit([target]) if cheap and len(target) >= len(levels) + 2 else _fallback(levels, emulators)
+            return self._fallback(target, cheap, emulators)
         best = int(np.argmax(errors <= np.nanmin(errors) + _TIE * target.y.std()))
         winner, model = trials[best]
         model = model if len(target) <= _JUDGED_ROWS else winner.fit(levels)
         return Selected(model, getattr(winner, "label", "kriging"), float(errors[best]), _labels(cheap, model))
+
+    def _fallback(self, target: Level, cheap: Sequence[Level], emulators: Sequence[Predictor]) -> Selected:
+        """For too few runs, or for cheap sources that are constant or copies of each other."""
+        if not cheap:
+            return Selected(regress(target, 0), "mean", None, {})
+        offset = regress(target.with_outputs(target.y - emulators[0].predict(target.u, {}, False).mean), 0)
+        alone, error = self.fit([target]), leave_one_out_error(offset)
+        if len(target) > len(cheap) + 2 and alone.error is not None and alone.error < error:
+            return alone
+        return Selected(Shifted(emulators[0], offset), f"'{cheap[0].name}' plus its mean offset", error, {})
 
     def _with_emulator(self, candidate: Surrogate) -> Surrogate:
         if isinstance(candidate, Linking) and candidate.emulator is None:
@@ -111,11 +120,3 @@ def _eligible(candidate: Surrogate, levels: Sequence[Level]) -> bool:
 def _labels(cheap: Sequence[Level], model: Predictor) -> dict[str, str]:
     lower = zip(cheap, getattr(model, "lower", ()), strict=False)
     return {level.name: each.label for level, each in lower if isinstance(each, Selected)}
-
-
-def _fallback(levels: Sequence[Level], emulators: Sequence[Predictor]) -> Selected:
-    target = levels[0]
-    if not emulators:
-        return Selected(regress(target, 0), "mean", None, {})
-    offset = regress(target.with_outputs(target.y - emulators[0].predict(target.u, {}, False).mean), 0)
-    return Selected(Shifted(emulators[0], offset), f"'{levels[1].name}' plus its mean offset", None, {})

@@ -102,6 +102,13 @@ def test_data_at_zero_sideslip_only(method):
     assert got[1] == pytest.approx(np.sin(1.2) + 0.64, abs=0.1)
 
 
+def test_a_steep_rise_just_past_a_cheap_sources_edge_survives_the_blend():
+    x, cheap = np.linspace(0, 1, 60), np.linspace(0, 0.5, 20)
+    y = np.tanh(30 * (x - 0.56))
+    model = fit([mfkit.Source(x, y, name="hf", fidelity=9), mfkit.Source(cheap, cheap - 1, name="lf", fidelity=1)])
+    assert model.predict(x)[:, 0] == pytest.approx(y, abs=0.1)
+
+
 def test_ragged_sources_in_twelve_inputs():
     rng, sources = np.random.default_rng(0), []
     for index in range(5):

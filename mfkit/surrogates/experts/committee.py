@@ -7,6 +7,7 @@ import numpy as np
 
 from mfkit.data.contract import Predictor, Runs
 from mfkit.data.estimate import Estimate, Spread
+from mfkit.data.analytic import lesser
 from mfkit.surrogates.experts.expert import Emulator, Expert, Panel
 from mfkit.surrogates.experts.reach import Reach
 
@@ -49,9 +50,8 @@ class Committee(Predictor):
         if not spread:
             return Estimate(mean)
         void = 1 - 1 / np.min([reach.remoteness(u) for reach in self.reaches.values()], 0)[:, None]
-        return Estimate(
-            mean, (Spread(variance * (1 + _VOID * void) * (1 + _TUNING / len(self.experts[0].posterior.x))),)
-        )
+        tuning = _TUNING / len(self.experts[0].posterior.x)
+        return Estimate(mean, (Spread(variance * (1 + _VOID * void) * (1 + tuning)),))
 
     def poll(self, u: np.ndarray, known: dict[str, np.ndarray]) -> tuple[np.ndarray, ...]:
         """Each expert's weight, mean and variance (experts, n)."""
@@ -61,7 +61,7 @@ class Committee(Predictor):
         remote = self.reaches[self.target].remoteness(u)
         # Among the target's runs every expert has been checked; outside, only its sources speak for it.
         gates = {
-            name: np.zeros(len(u)) if name in known else _GATE * np.log(_least(reach.remoteness(u), remote))
+            name: np.zeros(len(u)) if name in known else _GATE * np.log(lesser(reach.remoteness(u), remote))
             for name, reach in self.reaches.items()
         }
         means, variances, scores = np.empty((3, len(self.experts), len(u)), u.dtype)
@@ -107,10 +107,6 @@ class Committee(Predictor):
 
     def takes_runs(self) -> frozenset[str]:
         return frozenset(each.name for each in self.emulators)
-
-
-def _least(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.where(a.real <= b.real, a, b)
 
 
 @dataclass(frozen=True, eq=False)

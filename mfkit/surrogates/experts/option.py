@@ -42,7 +42,6 @@ class Experts(Surrogate):
             raise MfkitError(
                 "The shapes of surrogate=experts must include smooth, medium or rough, which fit any data."
             )
-
         if self.most_runs < 2:
             raise MfkitError(f"most_runs of surrogate=experts must be at least 2, not {self.most_runs}.")
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mfkit.data.analytic import beyond
 from mfkit.data.level import Level
 
 
@@ -25,7 +26,7 @@ class Reach:
 
     def remoteness(self, u: np.ndarray) -> np.ndarray:
         """1 inside the range, plus the squared distance (n,) from it in margins."""
-        gap = np.where(u.real < self.low, self.low - u, np.where(u.real > self.high, u - self.high, 0)) / self.margin
+        gap = beyond(u, self.low, self.high) / self.margin
         return 1 + (gap * gap).sum(1)
 
 
