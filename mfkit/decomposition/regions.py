@@ -40,7 +40,7 @@ def find_regions(cells: Cells, fidelities: Sequence[float]) -> list[Region]:
 def training_rows(
     region: Region, cells: Cells, u: np.ndarray, boxes: np.ndarray, fewest: int | None, margin: float = 0.0
 ) -> np.ndarray:
-    """The target's runs `u` (n, d) inside `region` or within `margin` of it, topped up to `fewest` with the nearest others.
+    """The target's runs `u` (n, d) within `margin` of `region`, topped up to `fewest` with the nearest others.
 
     By default that is d + auxiliaries + 3, but a run where an auxiliary would have to extrapolate is borrowed only
     while there are too few to fit anything. A run that snapping left outside its box counts at the nearest point in it.
