@@ -89,13 +89,15 @@ def _fit_quantity(
     study: Study, name: str, levels: list[Level], plan: "Plan", advance: Callable[[], object]
 ) -> tuple[Quantity, Assessment]:
     from mfkit.fusion.taps import join_taps
+    from mfkit.surrogates.reuse import keeping
 
     records, frame, log = study.quantities[name], levels[0].frame, name in study.logs
     assert frame is not None
     learner = plan.learner(frame.mesh.size)
-    predictor = learner.fit(levels)
-    advance()
-    assessment = plan.validation.assess(learner, levels, log, advance)
+    with keeping():
+        predictor = learner.fit(levels)
+        advance()
+        assessment = plan.validation.assess(learner, levels, log, advance)
     for index, record in enumerate(records[1:], 1):
         if record.source.name == study.output_mesh and not record.mesh.matches(frame.mesh):
             whole = build_levels(records[index:], study.inputs, plan.fields.common_mesh, plan.transfer)

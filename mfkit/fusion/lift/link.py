@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise, repeat
 from typing import Literal
 
 import numpy as np
@@ -13,7 +13,7 @@ from mfkit.data.level import Level
 from mfkit.dr.linear import principal
 from mfkit.errors import MfkitError
 from mfkit.gp.algebra import Scaled, Sum
-from mfkit.gp.fitting import Noise, fit_gp, retuned
+from mfkit.gp.fitting import Noise, condition, fit_gp, retuned
 from mfkit.gp.geometry import SEARCHED_ROWS, Geometry
 from mfkit.gp.inducing import absorbed
 from mfkit.gp.kernels import Family, Kernel, Linear, Stationary
@@ -147,17 +147,31 @@ class Link:
         if theta is not None and self.adapt:
             count = len(level.columns) * (2 + geometry.ridges.shape[1])
             first = np.concatenate([theta[:count], np.zeros(len(scales)), theta[count:]])
-        basis = principal(rest)
-        starts = [start for start in _GROUP_STARTS[: None if self.split else 1] if start < len(basis.modes)]
-        groups = tuple(basis.modes[start:end] for start, end in pairwise([*starts, len(basis.modes)]))
+        mean, groups = self._groups(rest)
         noise: Noise = "none" if level.exact else "auto"
         fit = partial(fit_gp, kernel, x, noise=noise, stated=level.noise, pooled=True, start=first)
         # Later modes matter less, so their length scales are searched on fewer rows.
         posteriors = tuple(
-            fit((rest - basis.mean) @ modes.T, searched_rows=max(SEARCHED_ROWS // rank, _FEWEST_SEARCHED))
+            fit((rest - mean) @ modes.T, searched_rows=max(SEARCHED_ROWS // rank, _FEWEST_SEARCHED))
             for rank, modes in enumerate(groups, 1)
         )
-        return replace(member, mean=basis.mean, modes=groups, posteriors=posteriors)
+        return replace(member, mean=mean, modes=groups, posteriors=posteriors)
+
+    def extended(self, member: FittedLink, level: Level) -> FittedLink:
+        """`member`, which had no cheaper sources and no stated noise, on more runs with the same parameters."""
+        x, (mean, groups) = member.features(Known(level.u)), self._groups(level.y)
+        models = chain(member.posteriors, repeat(member.posteriors[-1]))
+        posteriors = tuple(
+            condition(old.kernel, old.theta, x, (level.y - mean) @ modes.T, None, old.noise)
+            for modes, old in zip(groups, models, strict=False)
+        )
+        return replace(member, mean=mean, modes=groups, posteriors=posteriors)
+
+    def _groups(self, y: np.ndarray) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+        """The mean of `y`, and its principal modes in the groups that share a kernel."""
+        basis = principal(y)
+        starts = [start for start in _GROUP_STARTS[: None if self.split else 1] if start < len(basis.modes)]
+        return basis.mean, tuple(basis.modes[start:end] for start, end in pairwise([*starts, len(basis.modes)]))
 
     @property
     def alone(self) -> bool:
