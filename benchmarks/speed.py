@@ -154,9 +154,8 @@ def nodes() -> None:
     gram = timed(lambda: stacked @ stacked.T)[0]
     stacked = None
     seconds, peak, _ = traced(lambda: fit(sources))
-    print(
-        f"1,000,000 nodes: {seconds / gram:.1f} float32 Gram matrices ({seconds:.1f} s); memory {1 + peak / size:.2f} times the data"
-    )
+    print(f"1,000,000 nodes: {seconds / gram:.1f} float32 Gram matrices ({seconds:.1f} s)")
+    print(f"Peak memory, with the data: {1 + peak / size:.2f} times the data")
 
 
 def rows() -> None:

@@ -13,6 +13,7 @@ from mfkit.cli.text import table
 from mfkit.config.builder import FILLING, KINDS
 from mfkit.config.composition import choices
 from mfkit.config.settings import as_data, options, setting_types
+from mfkit.fusion.lift.link import Link
 from mfkit.tracking import Tracking
 
 #: Settings that other config groups fill.
@@ -23,6 +24,7 @@ def choices_text() -> str:
     """Everything that an override may name. Descriptions and defaults come from the presets and the dataclasses."""
     methods = [[f"  {name}", _comment(_file("method", name))] for name in choices("method").values()]
     blocks = [f"method=\n{table(methods)}", *(_group(group, options(kind)) for group, kind in KINDS.items())]
+    blocks.append("\n".join(["Entries of fusion.links and fusion.alone:", *_option("{...}", Link, "")]))
     blocks.append("\n".join(["tracking=", *_option("mlflow", Tracking), "  none: Log nothing."]))
     others = re.findall(r"^(\w+): (\S+) # (.*)", (shipped("conf") / "config.yaml").read_text("utf-8"), re.MULTILINE)
     blocks.append("\n".join(_wrapped(f"{key}={value}: {purpose}", 0) for key, value, purpose in others))
@@ -53,7 +55,9 @@ def _option(name: str, kind: type, group: str = "tracking") -> list[str]:
             purpose = purposes.get(key, "")
             if words and not all(str(word) in purpose for word in get_args(hint)):
                 purpose += f" {words.capitalize() if purpose else words}"
-            lines.append(_wrapped(f"{group}.{key}={_value(defaults[key])}" + f": {purpose}" * bool(purpose), 6))
+            lines.append(
+                _wrapped(f"{group}.{key}={_value(defaults[key])}".lstrip(".") + f": {purpose}" * bool(purpose), 6)
+            )
     return lines
 
 
@@ -61,6 +65,8 @@ def _value(value: Any) -> str:
     """A default as an override writes it. A nested option is its name."""
     if isinstance(value, dict) and "name" in value:
         return value["name"]
+    if isinstance(value, dict):
+        return "{...}"
     if isinstance(value, list):
         return f"[{','.join(map(_value, value))}]"
     return value if isinstance(value, str) else json.dumps(value)

@@ -12,6 +12,7 @@ from mfkit.io.newdata import read_runs_on
 from mfkit.model import load
 from mfkit.summary import plain
 
+_ENOUGH_FOR_A_SPREAD = 5  # runs
 _SPLIT = {"e_dr": "  from the reduction", "e_ism": "  from the surrogate"}
 
 
@@ -42,7 +43,7 @@ def scores_text(scores: dict[str, dict[str, Any]]) -> str:
             parts |= {"  inside the range": overall["interpolation"], "  outside it": overall["extrapolation"]}
         for label, part in parts.items():
             if part:
-                share = None if part["e_norm"] is None else 100 * part["e_norm"]
+                share = None if part["e_norm"] is None or part["runs"] < _ENOUGH_FOR_A_SPREAD else 100 * part["e_norm"]
                 rows.append([label, part["runs"], share, part["rms"], part["worst"], round(100 * part["coverage"])])
         if overall.get("e_dr") is not None:
             rows += [[label, None, 100 * overall[key], None, None, None] for key, label in _SPLIT.items()]

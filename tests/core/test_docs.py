@@ -1,0 +1,24 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from mfkit.cli.choices import choices_text
+from mfkit.cli.main import COMMANDS
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def test_the_reference_is_current():
+    """If not, run python docs/write_reference.py."""
+    page = (ROOT / "docs/reference.md").read_text("utf-8")
+    assert choices_text() in page
+    assert re.findall(r"^## mfkit (\w+)", page, re.MULTILINE) == list(COMMANDS)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_the_readme_lists_the_page(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert page.name == "README.md" or f"(docs/{page.name})" in PAGES[0].read_text("utf-8")
