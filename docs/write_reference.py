@@ -18,7 +18,7 @@ Results go to stdout, and progress and warnings to stderr. A mistake gives one m
 OVERRIDES = """## Groups, options and settings
 
 `GROUP=OPTION` chooses an option and `GROUP.SETTING=VALUE` sets it, on the command line or in `overrides=[...]`.
-A recipe takes the same keys, as `dr: kpca` or `dr: {name: kpca, rank: 4}`. Overrides beat the recipe, which beats the
+A recipe takes the same keys: `dr: kpca` or `dr: {name: kpca, rank: 4}`. Overrides beat the recipe, which beats the
 method. A setting that is itself an option takes a name or further settings: `fusion.fields.ridges=1`.
 
 Choosing a group without naming a method varies the plain pipeline, `F-SFPCA-MA-AR1` for fields and `ar1` for scalars."""

@@ -37,12 +37,21 @@ def verdict(levels: Sequence[Level], error: np.ndarray, alone: np.ndarray) -> di
     figure = f"the held-out error is {ratio:.2g} times that of '{name}' alone"
     if len(by_unit[0]) >= _FEWEST:
         if ratio < _WORTHWHILE and chance_of_gain(*by_unit) < _CHANCE:
-            return _said(HELPS, f"Adding {cheap} helps: {figure}, {1 - ratio:.0%} lower.")
+            return _said(HELPS, f"Adding {cheap} helps: {figure}.")
         if ratio >= _PROMISING:
-            return _said(NO_GAIN, f"Adding {cheap} brings no clear gain: {figure}.")
+            return _said(NO_GAIN, f"Adding {cheap} brings no clear gain: {figure}.{_beyond(levels)}")
     return _said(
-        TOO_FEW, f"There are too few runs to tell whether adding {cheap} helps: {figure}, which may be chance."
+        TOO_FEW,
+        f"There are too few runs to tell whether adding {cheap} helps: {figure}, which may be chance.{_beyond(levels)}",
     )
+
+
+def _beyond(levels: Sequence[Level]) -> str:
+    """A sentence if cheap data reach well past the expensive runs, where no held-out run can show their worth."""
+    (low, high), margin = levels[0].box.T, 0.1 + 2 / len(levels[0])
+    if not any(((level.u < low - margin) | (level.u > high + margin)).any() for level in levels[1:]):
+        return ""
+    return f" That holds within the range of '{levels[0].name}'; beyond it, the cheap runs are all there is."
 
 
 def _said(word: str, sentence: str) -> dict[str, str]:

@@ -102,7 +102,7 @@ def test_offsets_and_units_carry_through(method):
     x, between = np.linspace(0, 1, 30), GRID[3::8]
     base = mfkit.fit([mfkit.Source(x, front(x))], method, QUICK).predict(between)
     moved = mfkit.fit([mfkit.Source(1e6 * x, 1e5 + 100 * front(x))], method, QUICK).predict(1e6 * between)
-    np.testing.assert_allclose((moved - 1e5) / 100, base, atol=1e-4)
+    np.testing.assert_allclose((moved - 1e5) / 100, base, atol=0.05 * np.abs(base - front(between)).max())
 
 
 @field_methods

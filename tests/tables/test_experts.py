@@ -101,10 +101,12 @@ def test_fresh_runs_stand_in_for_a_poor_emulator():
     assert error(model, runs={"lf0": cheap(QUERY)}) < 0.1 * error(model)
 
 
-def test_a_large_cheap_source_is_thinned_and_says_so():
+def test_a_large_cheap_source_is_approximated_and_says_so():
     u = np.random.default_rng(0).random((100_000, 2))
     model = fit((u, cheap(u)), overrides=["fusion.scalars.surrogate.most_runs=130"])
-    assert model.summary["quantities"]["outputs"]["model"]["emulators"]["lf0"]["runs_used"] == 130
+    assert model.summary["quantities"]["outputs"]["model"]["emulators"]["lf0"]["approximation"].startswith(
+        "130 inducing points for "
+    )
     assert error(model) < 0.02
 
 

@@ -95,7 +95,9 @@ class Committee(Predictor):
         emulators = {
             each.name: {
                 "kind": each.expert.label,
-                "runs_used": len(each.expert.posterior.x),
+                "approximation": f"{held} inducing points for {each.runs} runs"
+                if (held := len(each.expert.posterior.x)) < each.runs
+                else None,
                 "uses": [each.name, *each.expert.sources],
                 "noise_std": each.expert.noise**0.5,
                 "pattern": "none found" if self.doubts[each.name] else "found",

@@ -88,6 +88,7 @@ class Emulator:
     anchors: np.ndarray
     white: np.ndarray
     root: np.ndarray
+    runs: int = 0  # of the source, which may be more than its expert holds
 
     def view(self, u: np.ndarray, views: Views) -> np.ndarray:
         """(n, FACTORS + anchors), given the `views` of the sources below it."""

@@ -1,18 +1,19 @@
 """Fitting the committee."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 import numpy as np
 
 from mfkit.data.folds import units
-from mfkit.data.level import Level
+from mfkit.data.level import Level, thinned
 from mfkit.errors import MfkitError
 from mfkit.gp.evidence import cost_of_scatter, weigh
+from mfkit.gp.inducing import absorbed
 from mfkit.surrogates import Surrogate
 from mfkit.surrogates.experts.committee import Committee, Committees
-from mfkit.surrogates.experts.expert import Emulator, Expert, Panel, Views, anchored_at
+from mfkit.surrogates.experts.expert import Emulator, Expert, Panel, Views, anchored_at, features
 from mfkit.surrogates.experts.priors import Belief, Link, Shape, alone, linked
 from mfkit.surrogates.experts.reach import reach_of
 from mfkit.surrogates.reuse import fitted_once
@@ -29,13 +30,13 @@ class Experts(Surrogate):
 
     shapes: the kinds of function that a source alone may be. A cheap source is emulated by the most likely.
     links: the ways in which the target may depend on a cheap source.
-    most_runs: a cheap source with more runs is thinned to this many, keeping those that the target shares.
+    most_runs: in a cheap source with more runs, this many serve as inducing points for all.
     """
 
     option = "experts"
     shapes: tuple[Shape, ...] = get_args(Shape)
     links: tuple[Link, ...] = get_args(Link)
-    most_runs: int = 5000
+    most_runs: int = 1500
 
     def __post_init__(self) -> None:
         if not {"smooth", "medium", "rough"} & set(self.shapes):
@@ -54,7 +55,7 @@ class Experts(Surrogate):
 
     def _committee(self, levels: Sequence[Level]) -> Committee:
         target = levels[0]
-        cheap = [_thinned(level, target, self.most_runs) for level in levels[1:] if self.links]
+        cheap = [thinned(level, self.most_runs, target) for level in levels[1:] if self.links]
         emulators, doubts = self._emulators(target, cheap)
         views = _views(emulators, target.u)
         own = fitted_once(self, target, self._alone)
@@ -67,6 +68,7 @@ class Experts(Surrogate):
             experts += _fitted(target, [linked(target, telling, views, "scaling")])
         merits = np.array([_merit(expert, target) for expert in (*own.experts, *experts)])
         reaches = {level.name: reach_of(level) for level in (target, *cheap)}
+        emulators = _absorbing(emulators, levels)
         return Committee(target.name, own, tuple(experts), merits - merits.max(), emulators, reaches, doubts)
 
     def _alone(self, level: Level) -> Panel:
@@ -98,12 +100,18 @@ def _fitted(level: Level, beliefs: Iterable[Belief | None]) -> tuple[Expert, ...
     return tuple(Expert(held[i].label, held[i].sources, held[i].level, gp) for i, gp in posteriors.items())
 
 
-def _thinned(level: Level, target: Level, count: int) -> Level:
-    if len(level) <= count:
-        return level
-    priority, shared = np.random.default_rng(0).random(len(level)), level.find(target.u)
-    priority[shared[shared >= 0]] -= 1
-    return level.rows(np.sort(np.argsort(priority)[:count]))
+def _absorbing(emulators: Sequence[Emulator], levels: Sequence[Level]) -> tuple[Emulator, ...]:
+    """The emulators fitted to all runs of their sources. This comes last: experts must learn from exact shared runs."""
+    done: list[Emulator] = []
+    for emulator in emulators:
+        [level], expert = (each for each in levels if each.name == emulator.name), emulator.expert
+        if len(level) > len(expert.posterior.x):
+            blocks = np.array_split(level.u, -(-len(level) // 2000))
+            x = np.vstack([features(u, _views(done, u) if expert.sources else {}, expert.sources) for u in blocks])
+            rest = level.y - (x[:, [level.u.shape[1]]] if expert.level is None else expert.level)
+            expert = replace(expert, posterior=absorbed(expert.posterior, x, rest))
+        done.append(replace(emulator, expert=expert, runs=len(level)))
+    return tuple(done)
 
 
 def _most_likely(experts: Iterable[Expert]) -> Expert:
