@@ -101,6 +101,11 @@ def test_an_awkward_cheap_source_does_no_harm(fault, smeared):
     assert error(fit([hf, replace(lf, **changes[fault])])) < 0.4 * smeared
 
 
+def test_the_cheap_source_leads_along_an_input_that_the_expensive_runs_never_varied():
+    (hf, lf), u = sources(), np.column_stack([INPUTS[:8, 0], np.full(8, 0.5)])
+    assert error(fit([replace(hf, inputs=u, outputs=front(u)), lf])) < 0.05
+
+
 def test_a_small_bump_that_the_cheap_source_lacks():
     def background(u):
         return 3 * np.sin(4 * LINE + 5 * u[:, :1] * u[:, 1:])

@@ -89,19 +89,19 @@ def _optimism(target: Level, model: Tracked) -> float:
 def _widening(scene: Scene, smooth: Stack, candidates: list[Candidate], weights: np.ndarray) -> float:
     """The factor on the variance with which the intervals cover the held-out runs as often as they claim.
 
-    The warps and the variances were fitted to those same runs, so few runs get more.
+    The warps and the variances were fitted to those same runs, so it is larger for few runs and for few models.
     """
     from scipy.special import stdtrit
 
-    nodes = varying_nodes(scene.fields)
-    own = scene.frame.directions(smooth.usual.residuals)[:, nodes]
+    nodes = varying_nodes(scene.fields[:, scene.sample])
+    own = scene.frame.directions(smooth.usual.residuals)[:, scene.sample[nodes]]
     missed = [own, *(each.missed[:, nodes] for each in candidates)]
     variances = [(own**2).mean(0), *(each.variance[:, nodes] for each in candidates)]
     mean = sum(weight * each for weight, each in zip(weights, missed, strict=True))
     variance = sum(
         w * (v + _SCATTER * (each - mean) ** 2) for w, v, each in zip(weights, variances, missed, strict=True)
     )
-    needed = np.quantile(mean**2 / (variance + 1e-300), _LEVEL) * (1 + 4 / len(own))
+    needed = np.quantile(mean**2 / (variance + 1e-300), _LEVEL) * (1 + 10 * (weights @ weights) / len(own))
     return float(needed / stdtrit(smooth.tail_freedom(), 0.5 + _LEVEL / 2) ** 2)
 
 

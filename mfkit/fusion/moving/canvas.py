@@ -7,8 +7,10 @@ import numpy as np
 
 from mfkit.data.mesh import Mesh
 
-#: Grid points along each axis, by the number of axes.
-SIDES = {1: 512, 2: 72, 3: 28}
+#: Grid points along each axis, by the number of axes: for most meshes, and for those above `_FINE` nodes.
+SIDES = {1: (512, 1024), 2: (76, 152), 3: (34, 48)}
+_FINE = 100_000
+_BLOCK = 2**16  # values per block of images: small enough to stay in cache
 _TAIL = 0.006  # share of the variation that may lie beyond each side of the evenly spaced part
 _MARGIN = 0.08  # most of the canvas that is spent on what lies there
 
@@ -42,7 +44,7 @@ class Canvas:
         from mfkit.data.cloud import cloud_weights
 
         places = self.place(mesh)
-        _, cell, counts = np.unique(self._cells(places), return_inverse=True, return_counts=True)
+        _, cell, counts = np.unique(self.cells(places), return_inverse=True, return_counts=True)
         average = sparse.csr_array((1 / counts[cell], (cell, np.arange(len(cell)))))
         index, weight = cloud_weights(cKDTree(average @ places.T), grid(self.shape).T, linear=True)
         starts = np.arange(0, index.size + 1, index.shape[1])
@@ -51,12 +53,13 @@ class Canvas:
 
     def density(self, mesh: Mesh) -> np.ndarray:
         """How much of the mesh's weight lies around each grid point, as an image with mean 1."""
-        mass = np.bincount(self._cells(self.place(mesh)), mesh.weights, self.side ** len(self.axes))
+        mass = np.bincount(self.cells(self.place(mesh)), mesh.weights, self.side ** len(self.axes))
         smooth = blurred((mass / mass.mean()).reshape(1, *self.shape), 0.015)[0]
         return smooth + 0.01
 
-    def _cells(self, places: np.ndarray) -> np.ndarray:
-        return np.ravel_multi_index(tuple(np.rint(places * (self.side - 1)).astype(int)), self.shape)
+    def cells(self, places: np.ndarray) -> np.ndarray:
+        """The number of the grid point nearest to each of the `places` (k, ...)."""
+        return np.ravel_multi_index(tuple(np.rint(places * (self.side - 1)).astype(int)), self.shape, mode="clip")
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +95,7 @@ def make_canvas(mesh: Mesh, activity: np.ndarray) -> Canvas:
         before, after = np.minimum([low - first, last - high] / (last - first), _MARGIN)
         knots.append([first, low, high, last])
         places.append([0, before, 1 - after, 1])
-    return Canvas(axes, np.array(knots), np.array(places), SIDES[len(axes)])
+    return Canvas(axes, np.array(knots), np.array(places), SIDES[len(axes)][mesh.size > _FINE])
 
 
 def grid(shape: tuple[int, ...]) -> np.ndarray:
@@ -145,3 +148,9 @@ def read(images: np.ndarray, points: np.ndarray, slopes: bool = False) -> list[n
 
     value, *steps = blend(0, 0)
     return [value, *(step * (side - 1) * (inside[axis] == scaled[axis]) for axis, step in enumerate(steps))]
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """Slices of `count` rows of `size` values each."""
+    step = max(_BLOCK // size, 1)
+    return [slice(start, start + step) for start in range(0, count, step)]

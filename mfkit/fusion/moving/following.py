@@ -7,12 +7,12 @@ import numpy as np
 
 from mfkit.data.level import Level
 from mfkit.fusion.moving import warp
-from mfkit.fusion.moving.canvas import blurred, read
+from mfkit.fusion.moving.canvas import Canvas, blocks, blurred, read
 from mfkit.fusion.moving.guides import Backdrop, Guide, Hint
 from mfkit.fusion.moving.registration import Template, register
 from mfkit.fusion.moving.regression import GROUPED, SHARED, Guess, regress
 from mfkit.fusion.moving.scene import Scene
-from mfkit.fusion.moving.tracked import Doubt, Tracked, blocks, hint_of
+from mfkit.fusion.moving.tracked import Doubt, Tracked, hint_of
 from mfkit.gp.algebra import Product, Scaled, Sum
 from mfkit.gp.fitting import Noise
 from mfkit.gp.isotropic import Isotropic
@@ -22,7 +22,7 @@ _DETAIL = 0.05  # features narrower than this share of the canvas count as detai
 
 
 class Candidate(NamedTuple):
-    """A model, by how much it `missed` each held-out run (n, m), and the `variance` that it expected there.
+    """A model, by how much it `missed` each held-out run at the scene's sample of nodes, and its `variance` there.
 
     `errors` (2, n) are the runs' squared errors, with the cheap source emulated and with a fresh run of it.
     """
@@ -79,6 +79,7 @@ def _fit(
     """The rest is whatever the warped images miss, so a model without noise gives its runs back exactly."""
     target, frame, places = scene.target, scene.frame, scene.canvas.place(scene.frame.mesh)
     rest = frame.directions(target.y - (0 if hint.coordinates is None else hint.coordinates))
+    aligned = _sharpened(scene.canvas, aligned, warp.origins(shifts, places[:, scene.sample]), rest[:, scene.sample])
     for rows in blocks(*rest.shape):
         rest[rows] -= read(aligned[rows], warp.origins(shifts[rows], places))[0]
     x, flat = np.hstack([target.u, hint.features]), aligned.reshape(len(target), -1)
@@ -90,19 +91,37 @@ def _fit(
     )
     blind = hint_of(cheap, target.u, {}, blind=True)
     held = [part.held_out(np.hstack([target.u, blind.features]), target) for part in parts]
-    errors = shifts - blind.shifts - held[0].values, flat - blind.images - held[1].values, rest - held[2].values
-    model = Tracked(scene.canvas, frame, cheap, *parts, _doubt(scene.canvas.shape, errors, held))
+    truths = shifts - blind.shifts, flat - blind.images, rest
+    model = Tracked(scene.canvas, frame, cheap, *parts, _doubt(scene.canvas.shape, truths, held))
+    return _judged(scene, model, hint, blind, held)
+
+
+def _judged(scene: Scene, model: Tracked, hint: Hint, blind: Hint, held: Sequence[Guess]) -> Candidate:
+    """`hint` has seen the cheap run at each of the target's inputs, and `blind` has not."""
+    frame, some = scene.frame, scene.sample
     estimate = model.assemble(blind, held, True)
     missed = scene.fields - estimate.on_nodes(frame)
-    known = 0.0 if hint.coordinates is None else frame.directions(hint.coordinates - blind.coordinates)
-    errors_by_run = np.array([(each**2 * scene.weights).sum(1) for each in (missed, missed - known)])
-    return Candidate(model, missed, estimate.variance(frame), errors_by_run)
+    fresh = missed if hint.coordinates is None else missed - frame.directions(hint.coordinates - blind.coordinates)
+    errors = np.array([np.einsum("nm,nm->n", each * scene.weights, each) for each in (missed, fresh)])
+    return Candidate(model, missed[:, some], estimate.variance(frame)[:, some], errors)
 
 
-def _doubt(shape: tuple[int, ...], errors: Sequence[np.ndarray], held: Sequence[Guess]) -> Doubt:
-    """From the held-out `errors` of the shifts, the images and the rest."""
+def _sharpened(canvas: Canvas, aligned: np.ndarray, origins: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Painting blurs a feature that few nodes resolve. But each run samples it at other `origins` (k, n, m), so what
+    the `aligned` images miss of the `values` (n, m), pooled over the runs, restores it."""
+    cells, size = canvas.cells(origins).ravel(), aligned[0].size
+    counts = np.bincount(cells, minlength=size) + 1
+    for _ in range(2):
+        missed = values - read(aligned, origins)[0]
+        pooled = np.bincount(cells, (missed - missed.mean(0)).ravel(), size) / counts
+        aligned = aligned + pooled.reshape(canvas.shape)
+    return aligned
+
+
+def _doubt(shape: tuple[int, ...], truths: Sequence[np.ndarray], held: Sequence[Guess]) -> Doubt:
+    """From the `held`-out guesses at the shifts, the images and the rest."""
     shifts, images, rest = (
-        error / np.sqrt(each.variance.mean() + 1e-300) for error, each in zip(errors, held, strict=True)
+        (each.values - truth) / np.sqrt(each.variance.mean() + 1e-300) for truth, each in zip(truths, held, strict=True)
     )
     return Doubt(
         (warp.displacement(shifts, shape) ** 2).mean(1),

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from mfkit.data.contract import Predictor
 from mfkit.data.level import Level
 from mfkit.errors import MfkitError
@@ -11,7 +13,7 @@ from mfkit.fusion.lift.option import Lift
 from mfkit.fusion.lift.stack import Stack
 from mfkit.fusion.moving.blend import blend
 from mfkit.fusion.moving.following import Candidate, follow_detail, follow_guide, follow_whole
-from mfkit.fusion.moving.guides import fit_backdrop, fit_guide, mapped
+from mfkit.fusion.moving.guides import Backdrop, fit_backdrop, fit_guide, mapped
 from mfkit.fusion.moving.scene import Scene, scene_of, sharp_share
 
 Way = Literal["whole", "detail", "guided", "mapped"]
@@ -56,7 +58,7 @@ class Moving(Lift):
             for index, emulator in enumerate(smooth.lower)
             if emulator.carry is not None
         }
-        if "whole" in self.follow:
+        if "whole" in self.follow and not any(_reaches_further(each, scene.target) for each in backdrops.values()):
             yield "whole", follow_whole(scene)
         if "detail" in self.follow:
             yield "detail", follow_detail(scene, None if smooth.base is None else backdrops[smooth.base])
@@ -69,3 +71,8 @@ class Moving(Lift):
                 yield f"guided by {cheap.name}", follow_guide(scene, guide)
             if "mapped" in self.follow and scene.target.u.shape[1] <= _MOST_MAPPED_INPUTS:
                 yield f"mapped to {cheap.name}", follow_guide(scene, mapped(guide, backdrop, scene.target))
+
+
+def _reaches_further(backdrop: Backdrop, target: Level) -> bool:
+    """Held-out runs lie among the others, so they cannot show what ignoring such a source would cost beyond them."""
+    return bool((np.ptp(target.u, axis=0) < 0.55 * np.ptp(backdrop.emulator.model.runs.u, axis=0)).any())

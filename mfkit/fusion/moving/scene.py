@@ -14,7 +14,7 @@ from mfkit.gp.fitting import fit_gp
 from mfkit.gp.kernels import Stationary
 
 _FEWEST_RUNS, _FEWEST_NODES = 3, 32
-_TESTED_NODES = 20_000
+_SAMPLED_NODES = 30_000
 _SHARP = 0.04  # errors narrower than this share of the canvas are sharp
 
 
@@ -29,6 +29,12 @@ class Scene:
     def weights(self) -> np.ndarray | float:
         """Of each node in the error."""
         return 1.0 if self.frame.mesh.weights is None else self.frame.mesh.weights
+
+    @cached_property
+    def sample(self) -> np.ndarray:
+        """The nodes that stand for a large mesh where not all are needed."""
+        size = self.frame.mesh.size
+        return np.sort(np.random.default_rng(0).choice(size, min(size, _SAMPLED_NODES), replace=False))
 
     @cached_property
     def fields(self) -> np.ndarray:
@@ -77,8 +83,8 @@ def sharp_share(scene: Scene, residuals: np.ndarray) -> float:
     A large mesh is judged on a sample of its nodes, so the test costs the same whatever its size.
     """
     frame, mesh = scene.frame, scene.frame.mesh
-    if mesh.size > _TESTED_NODES and frame.modes is not None and mesh.nodes is not None:
-        nodes = np.sort(np.random.default_rng(0).choice(mesh.size, _TESTED_NODES, replace=False))
+    if mesh.size > _SAMPLED_NODES and frame.modes is not None and mesh.nodes is not None:
+        nodes = scene.sample
         mesh = Mesh(len(nodes), mesh.nodes[nodes], weights=None if mesh.weights is None else mesh.weights[nodes])
         scene = Scene(scene.target, Frame(mesh, frame.origin[nodes], frame.modes[:, nodes]))
     errors = scene.brush.paint(scene.frame.directions(residuals))

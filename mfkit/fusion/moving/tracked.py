@@ -10,11 +10,9 @@ from mfkit.data.contract import Predictor, Runs
 from mfkit.data.estimate import Estimate
 from mfkit.data.frame import Frame
 from mfkit.fusion.moving import warp
-from mfkit.fusion.moving.canvas import Canvas, grid, read
+from mfkit.fusion.moving.canvas import Canvas, blocks, grid, read
 from mfkit.fusion.moving.guides import Backdrop, Guide, Hint
 from mfkit.fusion.moving.regression import Guess, ModalGp
-
-_BLOCK = 2**17  # values per block of queries: small enough to stay in cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,9 +77,3 @@ class Tracked(Predictor):
 def hint_of(cheap: Guide | Backdrop | None, u: np.ndarray, runs: Runs, blind: bool = False) -> Hint:
     """The hint of a cheap source, or an empty one."""
     return Hint(u[:, :0]) if cheap is None else cheap.hint(u, runs, blind)
-
-
-def blocks(count: int, size: int) -> list[slice]:
-    """Slices of `count` rows of `size` values each."""
-    step = max(_BLOCK // size, 1)
-    return [slice(start, start + step) for start in range(0, count, step)]

@@ -6,7 +6,7 @@ A warp takes a point of the aligned image to where it lies in a run: x = a + dis
 
 import numpy as np
 
-from mfkit.fusion.moving.canvas import along_axes, grid, read
+from mfkit.fusion.moving.canvas import along_axes, blocks, grid, read
 
 _WAVES = {1: 16, 2: 10, 3: 6}
 _INVERSE_SIDES = {1: 200, 2: 32, 3: 14}
@@ -45,9 +45,11 @@ def displacement(shifts: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 def align(images: np.ndarray, shifts: np.ndarray) -> np.ndarray:
     """The aligned form of each of the images (n, *shape)."""
-    shape = images.shape[1:]
-    points = grid(shape)[:, None] + displacement(shifts, shape)
-    return read(images, points.astype(images.dtype))[0].reshape(images.shape)
+    shape, aligned = images.shape[1:], np.empty(images.shape)
+    points = grid(shape)[:, None]
+    for rows in blocks(len(images), points.size):
+        aligned[rows] = read(images[rows], points + displacement(shifts[rows], shape))[0].reshape(-1, *shape)
+    return aligned
 
 
 def origins(shifts: np.ndarray, places: np.ndarray) -> np.ndarray:
