@@ -7,7 +7,7 @@ import numpy as np
 
 from mfkit.data.level import Level
 from mfkit.fusion.moving import warp
-from mfkit.fusion.moving.canvas import Canvas, blocks, blurred, read
+from mfkit.fusion.moving.canvas import blocks, blurred, read
 from mfkit.fusion.moving.guides import Backdrop, Guide, Hint
 from mfkit.fusion.moving.registration import Template, register
 from mfkit.fusion.moving.regression import GROUPED, SHARED, Guess, regress
@@ -41,14 +41,14 @@ def follow_guide(scene: Scene, guide: Guide) -> Candidate:
     features = _features(scene.target, hint)
     inputs = Stationary(_inputs(scene.target), length=4.0, width=1.0)
     kernel = Sum(Product(inputs, Isotropic(features)), Scaled(Linear(features)))
-    return _fit(scene, guide, hint, shifts, warp.align(scene.images, shifts), kernel, SHARED)
+    return _fit(scene, guide, hint, shifts, _aligned(scene, shifts), kernel, SHARED)
 
 
 def follow_whole(scene: Scene) -> Candidate:
     """Register the runs to each other, and move the whole field."""
     shifts = register(scene.images, scene.inputs, scene.density, stiffness=0.02)
     hint, kernel = hint_of(None, scene.target.u, {}), Stationary(_inputs(scene.target), length=3.0)
-    return _fit(scene, None, hint, shifts, warp.align(scene.images, shifts), kernel, SHARED)
+    return _fit(scene, None, hint, shifts, _aligned(scene, shifts), kernel, SHARED)
 
 
 def follow_detail(scene: Scene, backdrop: Backdrop | None) -> Candidate:
@@ -79,7 +79,6 @@ def _fit(
     """The rest is whatever the warped images miss, so a model without noise gives its runs back exactly."""
     target, frame, places = scene.target, scene.frame, scene.canvas.place(scene.frame.mesh)
     rest = frame.directions(target.y - (0 if hint.coordinates is None else hint.coordinates))
-    aligned = _sharpened(scene.canvas, aligned, warp.origins(shifts, places[:, scene.sample]), rest[:, scene.sample])
     for rows in blocks(*rest.shape):
         rest[rows] -= read(aligned[rows], warp.origins(shifts[rows], places))[0]
     x, flat = np.hstack([target.u, hint.features]), aligned.reshape(len(target), -1)
@@ -106,15 +105,19 @@ def _judged(scene: Scene, model: Tracked, hint: Hint, blind: Hint, held: Sequenc
     return Candidate(model, missed[:, some], estimate.variance(frame)[:, some], errors)
 
 
-def _sharpened(canvas: Canvas, aligned: np.ndarray, origins: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Painting blurs a feature that few nodes resolve. But each run samples it at other `origins` (k, n, m), so what
-    the `aligned` images miss of the `values` (n, m), pooled over the runs, restores it."""
+def _aligned(scene: Scene, shifts: np.ndarray) -> np.ndarray:
+    """The aligned images of the whole field.
+
+    Painting blurs a feature that few nodes resolve. But each run samples it at other places, so what the images miss
+    at the nodes, pooled over the runs, restores it.
+    """
+    canvas, aligned = scene.canvas, warp.align(scene.images, shifts)
+    origins = warp.origins(shifts, canvas.place(scene.frame.mesh)[:, scene.sample])
     cells, size = canvas.cells(origins).ravel(), aligned[0].size
     counts = np.bincount(cells, minlength=size) + 1
     for _ in range(2):
-        missed = values - read(aligned, origins)[0]
-        pooled = np.bincount(cells, (missed - missed.mean(0)).ravel(), size) / counts
-        aligned = aligned + pooled.reshape(canvas.shape)
+        missed = scene.fields[:, scene.sample] - read(aligned, origins)[0]
+        aligned += (np.bincount(cells, (missed - missed.mean(0)).ravel(), size) / counts).reshape(canvas.shape)
     return aligned
 
 
