@@ -21,7 +21,7 @@ OVERRIDES = """## Groups, options and settings
 A recipe takes the same keys: `dr: kpca` or `dr: {name: kpca, rank: 4}`. Overrides beat the recipe, which beats the
 method. A setting that is itself an option takes a name or further settings: `fusion.fields.ridges=1`.
 
-Choosing a group without naming a method varies the plain pipeline, `F-SFPCA-MA-AR1` for fields and `ar1` for scalars."""
+Choosing a group and no method varies the plain pipeline, `F-SFPCA-MA-AR1` for fields and `ar1` for scalars."""
 
 
 def usage(command: str) -> str:
