@@ -19,7 +19,7 @@ from mfkit.studies.benchmark.cases import Case, Stored, built_in
 from mfkit.studies.benchmark.designs import Design
 from mfkit.studies.benchmark.ledger import DECAY, Ledger
 from mfkit.studies.benchmark.scoring import EMULATED, TRUE
-from mfkit.studies.benchmark.standings import DAGGER, FACTORS, at_size, given, medians, shared, standings
+from mfkit.studies.benchmark.standings import DAGGER, FACTORS, extremes, given, medians, shared, standings
 from mfkit.tracking import ARTIFACTS
 
 _MOST_RUNS = 1000  # cheap runs for each input
@@ -127,7 +127,7 @@ def _fit(cases: dict[str, Case], args: Namespace, ledger: Ledger) -> None:
 def _standings_text(name: str, rows: pd.DataFrame, waiting: int) -> str:
     true_field = bool((rows["cheap_field"] == TRUE).any())
     ranked = given(rows, true_field)
-    places, sizes = standings(ranked), [at_size(ranked, rich) for rich in (False, True)]
+    places, sizes = standings(ranked), extremes(ranked)
     head = ["method", "first", *(f"within {factor:g}x" for factor in FACTORS), "failed"]
     lines: list[list[Any]] = [[*head, *(f"% error at {s['n_hf'].max()}+{s['n_lf'].max()}" for s in sizes), "CPU s"]]
     errors = [(100 * medians(size)).round(2) for size in sizes]

@@ -15,7 +15,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from mfkit.io.atomic import replacing
 from mfkit.report.drawing import ALERT, COLOURS, MODEL, MUTED, colour_of, legend, plain, styled
 from mfkit.studies.benchmark.scoring import TRUE
-from mfkit.studies.benchmark.standings import DAGGER, FACTORS, Standings, at_size, given, medians, standings
+from mfkit.studies.benchmark.standings import DAGGER, FACTORS, Standings, extremes, given, medians, standings
 
 _SINGLE_FIDELITY = ("S-HFPCA-GPR", "TensCovGPR", "kriging")
 _NOTE = (
@@ -78,8 +78,7 @@ def _bars(axes: Axes, table: Standings) -> list[tuple[object, str]]:
 
 def _sizes(rows: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
     """The smallest and the largest designs, each with its title."""
-    parts = [at_size(rows, rich) for rich in (False, True)]
-    return list({f"{part['n_hf'].max()} expensive and {part['n_lf'].max()} cheap runs": part for part in parts}.items())
+    return [(f"{part['n_hf'].max()} expensive and {part['n_lf'].max()} cheap runs", part) for part in extremes(rows)]
 
 
 def _logarithmic(axes: Axes, percent: bool) -> None:

@@ -53,10 +53,10 @@ def standings(rows: pd.DataFrame) -> Standings:
     return Standings(errors.columns[order].tolist(), len(errors), ranks[order], within[order])
 
 
-def at_size(rows: pd.DataFrame, rich: bool) -> pd.DataFrame:
-    """The rows of the largest designs, or else of the smallest."""
-    per_input, ratio = (max if rich else min)(zip(rows["per_input"], rows["ratio"], strict=True))
-    return rows[(rows["per_input"] == per_input) & (rows["ratio"] == ratio)]
+def extremes(rows: pd.DataFrame) -> list[pd.DataFrame]:
+    """The rows of the smallest designs, then those of the largest if there are several sizes."""
+    sizes = [part for _, part in rows.groupby(["per_input", "ratio"])]
+    return sizes[:1] + sizes[1:][-1:]
 
 
 def medians(rows: pd.DataFrame, column: str = "e_norm") -> pd.Series:
