@@ -1,6 +1,7 @@
 """A regular grid over the part of a mesh where the field varies. Images on it are cheap to blur and to warp."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -105,13 +106,17 @@ def grid(shape: tuple[int, ...]) -> np.ndarray:
 
 def blurred(images: np.ndarray, width: float) -> np.ndarray:
     """Images (n, *shape) under a Gaussian whose `width` is a share of the canvas."""
-    side = images.shape[1]
+    return along_axes(images, [_blur(images.shape[1], width, images.dtype)] * (images.ndim - 1))
+
+
+@lru_cache(maxsize=24)
+def _blur(side: int, width: float, dtype: np.dtype) -> np.ndarray:
     gaps = np.subtract.outer(np.arange(side), np.arange(-side, 2 * side)) / (width * side)
-    bell = np.exp(-0.5 * np.minimum(gaps**2, 60))
+    bell = np.exp(-0.5 * np.where(gaps**2 < 50, gaps**2, np.inf))
     matrix = bell[:, side:-side].copy()
     matrix[:, 0] += bell[:, :side].sum(1)  # the edge values continue outward
     matrix[:, -1] += bell[:, -side:].sum(1)
-    return along_axes(images, [(matrix / matrix.sum(1, keepdims=True)).astype(images.dtype)] * (images.ndim - 1))
+    return (matrix / matrix.sum(1, keepdims=True)).astype(dtype)
 
 
 def along_axes(images: np.ndarray, matrices: list[np.ndarray]) -> np.ndarray:

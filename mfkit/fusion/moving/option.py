@@ -8,6 +8,7 @@ import numpy as np
 
 from mfkit.data.contract import Predictor
 from mfkit.data.level import Level
+from mfkit.dr.linear import LinearBasis, principal
 from mfkit.errors import MfkitError
 from mfkit.fusion.lift.option import Lift
 from mfkit.fusion.lift.stack import Stack
@@ -18,7 +19,6 @@ from mfkit.fusion.moving.scene import Scene, scene_of, sharp_share
 
 Way = Literal["whole", "detail", "guided", "mapped"]
 
-_MODES_OF_A_MOVING_FEATURE = 8  # a source that a few modes describe has nothing to follow
 _MOST_MAPPED_INPUTS = 12  # an affine map of more has too many coefficients to learn from a few runs
 
 
@@ -58,19 +58,25 @@ class Moving(Lift):
             for index, emulator in enumerate(smooth.lower)
             if emulator.carry is not None
         }
-        if "whole" in self.follow and not any(_reaches_further(each, scene.target) for each in backdrops.values()):
+        enough = not any(_reaches_further(each, scene.target) for each in backdrops.values())
+        if "whole" in self.follow and enough and _needs_many_modes(scene.target, principal(scene.target.y), 0.99):
             yield "whole", follow_whole(scene)
         if "detail" in self.follow:
             yield "detail", follow_detail(scene, None if smooth.base is None else backdrops[smooth.base])
         for backdrop in backdrops.values() if {"guided", "mapped"} & set(self.follow) else ():
             [cheap] = (level for level in levels if level.name == backdrop.emulator.model.runs.name)
-            if backdrop.emulator.basis.count(0.999) <= min(len(cheap.columns) + 2, _MODES_OF_A_MOVING_FEATURE):
+            if not _needs_many_modes(cheap, backdrop.emulator.basis, 0.999):
                 continue
             guide = fit_guide(scene, cheap, backdrop.gain)
             if "guided" in self.follow:
                 yield f"guided by {cheap.name}", follow_guide(scene, guide)
             if "mapped" in self.follow and scene.target.u.shape[1] <= _MOST_MAPPED_INPUTS:
                 yield f"mapped to {cheap.name}", follow_guide(scene, mapped(guide, backdrop, scene.target))
+
+
+def _needs_many_modes(level: Level, basis: LinearBasis, share: float) -> bool:
+    """A source with that `share` of its variance in a few modes has no strong feature that moves."""
+    return basis.count(share) > min(len(level.columns) + 2, 8, (len(level) - 1) / 2)
 
 
 def _reaches_further(backdrop: Backdrop, target: Level) -> bool:

@@ -15,7 +15,8 @@ from mfkit.gp.posterior import Posterior
 #: The components at which a new kernel starts.
 GROUPED, SHARED = (0, 1, 2, 4, 8, 16), (0,)
 
-_FOLDS, _RETUNED_RUNS = 5, 50
+_FOLDS, _RETUNED_RUNS = 4, 50
+_SLIGHT = 0.02  # components with less than this share of the variance keep their parameters in hold-out
 
 
 class Guess(NamedTuple):
@@ -62,7 +63,8 @@ class ModalGp:
         edges = np.cumsum([len(each.variance) for each in self.posteriors])[:-1]
         for fitted, known in zip(self.posteriors, np.split(self.known, edges, axis=1), strict=True):
             scores, share = fitted.predict_without(x, dropped)
-            for rows in make_folds(level, _FOLDS) if len(level) <= _RETUNED_RUNS else ():
+            matters = len(level) <= _RETUNED_RUNS and (known**2).sum() > _SLIGHT * (self.known**2).sum()
+            for rows in make_folds(level, _FOLDS) if matters else ():
                 again = retuned(fitted, known, np.delete(np.arange(len(level)), rows), None)
                 scores[rows] = again.predict_without(x[rows], [dropped[row] for row in rows])[0]
             parts.append((scores, share))
