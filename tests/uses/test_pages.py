@@ -44,5 +44,4 @@ def test_a_page_runs(page, tmp_path, monkeypatch):
             exec(compile(text, page, "exec"), names)
         elif language in ("sh", "bash", "shell"):
             commands += sum(run_command(line, monkeypatch) for line in text.replace("\\\n", " ").splitlines())
-    if not commands:
-        pytest.skip(f"{page} has no mfkit command.")
+    assert commands, f"{page} has no mfkit command."

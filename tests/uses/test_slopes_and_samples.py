@@ -17,7 +17,18 @@ def blended():
     return mfkit.fit(sources, "amdf", ["validation=none"], bounds=[[0, 10], [0, 100]], transform="log")
 
 
-@pytest.fixture(params=["aero", "wave", "blended"])
+@pytest.fixture(scope="module")
+def front():
+    """A field with a sharp front that moves, which `auto` registers."""
+    u, s = qmc.Halton(2, seed=0).random(24), np.linspace(0, 1, 150)
+    sources = [
+        mfkit.Source(x, np.tanh(k * (s - 0.2 - 0.6 * x[:, :1])) + x[:, 1:] * s, name=name, fidelity=k, nodes=s)
+        for x, k, name in ((u[:8], 60, "hf"), (u, 30, "lf"))
+    ]
+    return mfkit.fit(sources, overrides=["validation=none"])
+
+
+@pytest.fixture(params=["aero", "wave", "front", "blended"])
 def model(request):
     return request.getfixturevalue(request.param)
 
@@ -25,28 +36,35 @@ def model(request):
 def queries(model, count):
     """Across the design space and a little beyond."""
     low, span = model.space.low, model.space.high - model.space.low
-    return low + span * (1.1 * qmc.Halton(len(low), seed=7).random(count) - 0.05), span
+    return low + span * (1.1 * qmc.Halton(len(low), seed=7).random(count) - 0.05)
 
 
-def test_the_jacobian_matches_finite_differences(model):
-    u, span = queries(model, 60)
-    steps = 1e-4 * np.diag(span)
-    differences = np.stack([model.predict(u + step) - model.predict(u - step) for step in steps], axis=-1) / 2e-4
+def slope_error(model, u, step):
+    """The largest gap between the Jacobian and central differences, over the steepest slope of that quantity."""
+    span = model.space.high - model.space.low
+    steps = step * np.diag(span)
+    differences = np.stack([model.predict(u + each) - model.predict(u - each) for each in steps], axis=-1) / (2 * step)
     error = np.abs(model.jacobian(u) * span - differences)
-    assert (error.max((0, 2)) < 1e-3 * np.abs(differences).max((0, 2))).all()
+    return max(error[:, part].max() / np.abs(differences[:, part]).max() for part in model.columns.values())
 
 
-def test_the_jacobian_holds_at_the_runs_themselves(model):
-    u, span = model.sources[0].codes, model.space.high - model.space.low
-    inner = ((u > model.sources[0].box[:, 0]) & (u < model.sources[0].box[:, 1])).all(1)
-    u, steps = u[inner], 1e-6 * np.diag(span)  # weights that follow variances change quickly here
-    differences = np.stack([model.predict(u + step) - model.predict(u - step) for step in steps], axis=-1) / 2e-6
-    np.testing.assert_allclose(model.jacobian(u) * span, differences, atol=1e-2 * np.abs(differences).max())
+@pytest.mark.parametrize(("name", "step"), [("aero", 1e-4), ("wave", 1e-4), ("blended", 1e-4), ("front", 1e-7)])
+def test_the_jacobian_matches_finite_differences(request, name, step):
+    """A registered field is only piecewise smooth, so its step must not straddle a kink."""
+    model = request.getfixturevalue(name)
+    assert slope_error(model, queries(model, 60), step) < 1e-3
+
+
+@pytest.mark.parametrize("name", ["aero", "wave", "blended"])
+def test_the_jacobian_holds_at_the_runs_themselves(request, name):
+    model = request.getfixturevalue(name)
+    u, box = model.sources[0].codes, model.sources[0].box
+    assert slope_error(model, u[((u > box[:, 0]) & (u < box[:, 1])).all(1)], 1e-6) < 1e-2
 
 
 @pytest.mark.parametrize("level", [0.5, 0.9])
 def test_samples_fill_the_interval(model, level):
-    u, _ = queries(model, 6)
+    u = queries(model, 6)
     (low, high), draws = model.interval(u, level), model.sample(u, 4000, seed=1)
     np.testing.assert_allclose((draws < low).mean(0), (1 - level) / 2, atol=0.03)
     np.testing.assert_allclose((draws > high).mean(0), (1 - level) / 2, atol=0.03)
