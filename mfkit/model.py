@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
+from mfkit.data.columns import check_row_order
 from mfkit.data.fresh import fresh_runs
 from mfkit.data.inputs import Inputs
 from mfkit.data.mesh import Mesh
@@ -34,7 +35,7 @@ class Model:
 
     Queries `u` are an array (n, d) in the order of `inputs`, a DataFrame, or a mapping of names. Results are (n, m):
     the quantities side by side, as `columns` says. `runs` maps a cheap source's name to its fresh outputs at `u`,
-    which then stand in for its emulator.
+    which then stand in for its emulator; name them, unless they are one quantity or in the order of `columns`.
     """
 
     space: Inputs
@@ -115,13 +116,15 @@ class Model:
         """Errors and interval coverage on other runs, per quantity. Training rows are named and left out."""
         from mfkit.validation.evaluation import evaluate
 
+        if not isinstance(data, Source):
+            raise MfkitError("Give the runs as a source: `model.evaluate(mfkit.Source(inputs, outputs))`.")
         unit = self.space.unit(self.space.encode(data.inputs, f"'{data.name}'", data.constants))
         truth = named_outputs(data, len(unit), next(iter(self.quantities)) if len(self.quantities) == 1 else "")
         if not truth.keys() & self.quantities.keys():
             raise MfkitError(
                 f"'{data.name}' has none of the model's quantities. Name its outputs {', '.join(self.quantities)}."
             )
-        fresh = self._fresh(runs, len(unit))
+        fresh = self._fresh(runs, data.inputs, len(unit))
         return {
             name: evaluate(
                 name, quantity, unit, truth[name], mesh_of(data, name, truth[name].shape[1]), fresh.get(name, {})
@@ -172,12 +175,14 @@ class Model:
         `grid` maps each input to its values, or to text such as "0.2:0.9:15". `properties` are JSBSim's names for
         inputs and quantities. The result's `interpolation` is the error that linear interpolation adds.
         """
+        from mfkit.io.overwrite import check_holds_predictions
         from mfkit.studies.export import export
 
+        check_holds_predictions(Path(path))
         return export(self, Path(path), grid, only, properties or {})
 
     def save(self, path: str | Path) -> Path:
-        """Write the model as one zarr zip, which needs neither the data nor the config to load."""
+        """Write the model as one zarr zip, which needs neither the data nor the config. It replaces only a bundle."""
         from mfkit.io.bundle import write_bundle
 
         write_bundle(path, (self.space, self.sources, self.quantities, self.held_out, self.reading), self.summary)
@@ -186,9 +191,10 @@ class Model:
     def __repr__(self) -> str:
         return f"<mfkit.Model {self.summary['method']}: {', '.join(self.quantities)} from {', '.join(self.inputs)}>"
 
-    def _fresh(self, runs: Mapping[str, Any] | None, count: int) -> dict[str, Fresh]:
+    def _fresh(self, runs: Mapping[str, Any] | None, u: Any, count: int) -> dict[str, Fresh]:
         if runs is None:
             return {}
+        check_row_order("The query and its fresh runs", u, runs)
         fresh = fresh_runs(runs, self.quantities, count)
         for name in runs:
             if not any(name in quantity.predictor.takes_runs() for quantity in self.quantities.values()):
@@ -205,7 +211,7 @@ class Model:
     ) -> tuple[np.ndarray, ...]:
         """`compute` for each quantity and block of queries, joined along the first two axes."""
         unit = self.space.unit(self.space.encode(u))
-        fresh = self._fresh(runs, len(unit))
+        fresh = self._fresh(runs, u, len(unit))
         results: tuple[np.ndarray, ...] = ()
         for name, quantity in self.quantities.items():
             if len(self.quantities) == 1 and len(unit) <= _BLOCK:

@@ -9,9 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from mfkit.data.mesh import Mesh
+from mfkit.errors import MfkitError, unknown
 from mfkit.io.adjust import Log
+from mfkit.io.newdata import read_fresh
 from mfkit.io.reading import Reading
-from mfkit.io.sources import reading_like
+from mfkit.io.shapes import motions
+from mfkit.io.sources import has_layout, reading_like, unconverted
 from mfkit.io.units import check_units
 from mfkit.model import Model
 
@@ -19,23 +22,54 @@ from mfkit.model import Model
 def add_reading_options(parser: ArgumentParser) -> None:
     parser.add_argument("--source", metavar="NAME", help="read the file as the recipe read this source")
     parser.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook that has several")
-
-
-def motions(model: Model) -> set[str]:
-    """The quantities that only say how a mesh moves."""
-    return {name for shape in model.reading.get("shapes", {}).values() for name in shape["motion"].values()}
+    parser.add_argument(
+        "--run", action="append", default=[], metavar="NAME=FILE", help="fresh runs of a cheap source at these inputs"
+    )
 
 
 def model_reading(model: Model, path: Path, source: str | None = None, sheet: str | None = None) -> Reading:
     """How to read a new file for `model`, which need not have come from a recipe."""
     kept = {
         "inputs": list(model.inputs),
-        "outputs": model.reading.get("outputs") or [name for name in model.quantities if name not in motions(model)],
+        "outputs": model.reading.get("outputs")
+        or [name for name in model.quantities if name not in motions(model.reading)],
         "categories": list(model.space.categories),
         "sources": {facts.name: model.reading.get("sources", {}).get(facts.name, {}) for facts in model.sources},
     }
     reading = reading_like(kept, source, path)
+    if source is None and not has_layout(path, replace(reading, sheet=sheet or reading.sheet)):
+        reading = Reading(reading.inputs, reading.outputs, reading.categories)
+        tell(unconverted(kept, path.name, "--source {}"))
     return replace(reading, sheet=sheet or reading.sheet)
+
+
+def fresh_files(items: Iterable[str]) -> dict[str, Path]:
+    """The file that each --run names, by source."""
+    files = {}
+    for item in items:
+        name, _, path = item.partition("=")
+        if not path or name in files:
+            raise MfkitError(f"--run takes a source and its one file, such as --run lf=runs.csv, not '{item}'.")
+        files[name] = Path(path)
+    return files
+
+
+def read_fresh_runs(model: Model, files: dict[str, Path], inputs: dict[str, np.ndarray]) -> dict[str, dict] | None:
+    """The `runs` of `Model.predict`, from the files of cheap sources, in the order of `inputs`."""
+    model.space.encode(inputs)  # refuses inputs that are incomplete
+    runs = {}
+    for source, path in files.items():
+        meshes = {
+            name: level.frame.mesh
+            for name, quantity in model.quantities.items()
+            for level in quantity.levels[1:]
+            if level.name == source and level.frame is not None
+        }
+        if not meshes:
+            raise unknown("cheap source in --run:", source, [facts.name for facts in model.sources[1:]])
+        meshes = {name: with_labels(model, name, mesh) for name, mesh in meshes.items()}
+        runs[source] = read_fresh(source, path, model_reading(model, path, source), meshes, inputs)
+    return runs or None
 
 
 def check_stated_units(model: Model, path: Path, log: Log) -> None:

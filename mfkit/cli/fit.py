@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from mfkit.catalogue import shipped
-from mfkit.cli.evaluate import scores_text
 from mfkit.cli.text import summary_text
 from mfkit.config.builder import make_plan
 from mfkit.errors import MfkitError, MfkitWarning
@@ -76,8 +75,7 @@ def _fit(path: Path, recipe: dict[str, Any], overrides: list[str]) -> None:
     model = fit_data(data, plan)
     seconds = time.perf_counter() - start
     model.save(bundle)
-    tested = [f"On the test runs:\n{scores_text(model.summary['test'])}"] if "test" in model.summary else []
-    print(summary_text(model.summary), *tested, f"Bundle: {bundle}", sep="\n\n", flush=True)
+    print(summary_text(model.summary), f"Bundle: {bundle}", sep="\n\n", flush=True)
     if tracking is not None:
         try:
             print(f"MLflow: {log_single(tracking, path, run_name(plan.method, overrides), model, bundle, seconds)}")

@@ -1,6 +1,5 @@
 """`mfkit predict`: a bundle and a file of inputs, to a table, arrays or a mesh."""
 
-import os
 import sys
 import warnings
 from argparse import ArgumentParser, Namespace
@@ -10,14 +9,25 @@ from pathlib import Path
 
 import numpy as np
 
-from mfkit.cli.files import add_reading_options, check_stated_units, model_reading, motions, tell, with_labels
+from mfkit.cli.arguments import check_unread
+from mfkit.cli.files import (
+    add_reading_options,
+    check_stated_units,
+    fresh_files,
+    model_reading,
+    read_fresh_runs,
+    tell,
+    with_labels,
+)
 from mfkit.cli.text import table
 from mfkit.data.columns import row_list
 from mfkit.errors import MfkitError, MfkitWarning, unknown
 from mfkit.io.adjust import Log
 from mfkit.io.guards import ARRAY_LIMIT, check_size
-from mfkit.io.newdata import read_fresh, read_other_mesh, read_queries
+from mfkit.io.newdata import read_other_mesh, read_queries
+from mfkit.io.overwrite import check_holds_predictions
 from mfkit.io.results import Predictions, Result, as_arrays, as_table, carried
+from mfkit.io.shapes import motions
 from mfkit.io.table import AXES
 from mfkit.io.write import TABLE_SUFFIXES, write_csv, write_table
 from mfkit.model import Model, load
@@ -28,14 +38,14 @@ _SHOWN_ROWS = 10
 
 def run(argv: list[str]) -> None:
     args = _parser().parse_args(argv)
-    fresh_files = dict(map(_named_file, args.run))
-    _check_out(args.out, [args.bundle, args.inputs, args.onto, *fresh_files.values()])
+    files = fresh_files(args.run)
+    _check_out(args.out, [args.bundle, args.inputs, args.onto, *files.values()])
     model, log = load(args.bundle), Log()
     inputs = read_queries(args.inputs, model_reading(model, args.inputs, args.source, args.sheet), log)
     check_stated_units(model, args.inputs, log)
     tell(log.lines("inputs"))
     inputs |= {name: _as_known(inputs[name], known) for name, known in model.space.categories.items()}
-    predictions = _predict(model, inputs, args, _fresh(model, fresh_files, inputs))
+    predictions = _predict(model, inputs, args, read_fresh_runs(model, files, inputs))
     if args.onto:
         predictions = _onto(predictions, args)
     _write(args.out, predictions)
@@ -51,9 +61,6 @@ def _parser() -> ArgumentParser:
     parser.add_argument("--out", type=Path, metavar="FILE", help=f"{', '.join(_SUFFIXES)}; without it, CSV on stdout")
     parser.add_argument("--std", action="store_true", help="add the standard deviation, which a .vtu always has")
     parser.add_argument("--only", action="append", metavar="NAME", help="write this quantity alone; may be repeated")
-    parser.add_argument(
-        "--run", action="append", default=[], metavar="NAME=FILE", help="fresh runs of a cheap source at these inputs"
-    )
     parser.add_argument("--onto", type=Path, metavar="MESH", help="interpolate the fields onto this mesh")
     parser.add_argument(
         "--onto-scale", type=float, default=1.0, metavar="X", help="that mesh's unit in the model's: 0.001 for mm to m"
@@ -62,40 +69,18 @@ def _parser() -> ArgumentParser:
     return parser
 
 
-def _named_file(text: str) -> tuple[str, Path]:
-    name, _, path = text.partition("=")
-    if not path:
-        raise MfkitError(f"--run takes a source and a file, such as --run lf=runs.csv, not '{text}'.")
-    return name, Path(path)
-
-
 def _check_out(out: Path | None, given: list[Path | None]) -> None:
     if out is not None and out.suffix.lower() not in _SUFFIXES:
         raise unknown("format for --out:", out.suffix or out.name, _SUFFIXES)
-    if out is not None and os.path.exists(out) and any(p and os.path.exists(p) and out.samefile(p) for p in given):
-        raise MfkitError(f"--out would overwrite {out}, which this command reads. Choose another name.")
+    check_unread(out, given)
+    if out is not None and out.suffix.lower() != ".vtu":  # whose names depend on the number of rows
+        check_holds_predictions(out)
 
 
 def _as_known(labels: np.ndarray, known: tuple[str, ...]) -> np.ndarray:
     """A category's labels in the model's letter case."""
     spelt = {label.casefold(): label for label in known}
     return np.array([label if label in known else spelt.get(label.casefold(), label) for label in labels])
-
-
-def _fresh(model: Model, files: dict[str, Path], inputs: dict[str, np.ndarray]) -> dict[str, dict] | None:
-    runs = {}
-    for source, path in files.items():
-        meshes = {
-            name: level.frame.mesh
-            for name, quantity in model.quantities.items()
-            for level in quantity.levels[1:]
-            if level.name == source and level.frame is not None
-        }
-        if not meshes:
-            raise unknown("cheap source in --run:", source, [facts.name for facts in model.sources[1:]])
-        meshes = {name: with_labels(model, name, mesh) for name, mesh in meshes.items()}
-        runs[source] = read_fresh(source, path, model_reading(model, path, source), meshes, inputs)
-    return runs or None
 
 
 def _predict(model: Model, inputs: dict[str, np.ndarray], args: Namespace, runs: dict[str, dict] | None) -> Predictions:
@@ -119,7 +104,7 @@ def _predict(model: Model, inputs: dict[str, np.ndarray], args: Namespace, runs:
 
 
 def _chosen(model: Model, only: list[str] | None) -> list[str]:
-    names = [name for name in model.quantities if name not in motions(model)]
+    names = [name for name in model.quantities if name not in motions(model.reading)]
     for name in only or ():
         if not any(name in (each, each[:-2]) for each in names):
             raise unknown("quantity in --only:", name, names)

@@ -3,6 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from mfkit.data.columns import row_list
+
+_ENOUGH_FOR_A_SPREAD = 5  # runs
+_SPLIT = {"e_dr": "  from the reduction", "e_ism": "  from the surrogate"}
+
 
 def table(rows: Sequence[Sequence[Any]]) -> str:
     """Aligned columns under the first row."""
@@ -32,8 +37,30 @@ def summary_text(summary: dict[str, Any], details: bool = False) -> str:
             inputs.append([name, facts["unit"], facts["range"] or facts["categories"], *ranges])
         blocks.append(table(inputs))
     blocks += [_quantity(name, facts, details) for name, facts in summary["quantities"].items()]
+    if "test" in summary:
+        blocks.append(f"On the test runs:\n{scores_text(summary['test'])}")
     remarks = [f"Note: {note}" for note in summary["notes"]] + [f"Warning: {text}" for text in summary["warnings"]]
     return "\n\n".join([*blocks, "\n".join(remarks)]).rstrip()
+
+
+def scores_text(scores: dict[str, dict[str, Any]]) -> str:
+    """What `Model.evaluate` returns, as a table with the rows that were left out below it."""
+    rows: list[list[Any]] = [["quantity", "runs", "error, % of spread", "RMS", "worst", "% in 90 % interval"]]
+    left_out = []
+    for name, overall in scores.items():
+        parts = {name: overall}
+        if overall["extrapolation"]:
+            parts |= {"  inside the range": overall["interpolation"], "  outside the range": overall["extrapolation"]}
+        for label, part in parts.items():
+            if part:
+                share = None if part["e_norm"] is None or part["runs"] < _ENOUGH_FOR_A_SPREAD else 100 * part["e_norm"]
+                rows.append([label, part["runs"], share, part["rms"], part["worst"], round(100 * part["coverage"])])
+        if overall.get("e_dr") is not None:
+            rows += [[label, None, 100 * overall[key], None, None, None] for key, label in _SPLIT.items()]
+        for key, why in (("training_rows", "used in training"), ("failed_rows", "without a finite value")):
+            if overall[key]:
+                left_out.append(f"Left out of '{name}', {why}: {row_list(row - 1 for row in overall[key])}.")
+    return "\n".join([table(rows), *left_out])
 
 
 def _quantity(name: str, facts: dict[str, Any], details: bool) -> str:

@@ -1,6 +1,6 @@
 """Users' arrays, DataFrames and mappings as named columns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,36 @@ def named_columns(table: Any, what: str) -> dict[str, Any] | None:
         twice = next(name for name in names if names.count(name) > 1)
         raise MfkitError(f"{what} have two columns named '{twice}'. Rename or remove one.")
     return {name: table[key] for name, key in zip(names, keys, strict=True)}
+
+
+def by_label(row: Any, names: Collection[str]) -> Any:
+    """A DataFrame's row, which is a Series labelled by some of `names`, as a mapping. Anything else as it is."""
+    index = _index(row)
+    is_row = index is not None and row.ndim == 1 and index.dtype.kind == "O" and index.isin(list(names)).any()
+    return row.to_dict() if is_row else row
+
+
+def check_row_order(what: str, *tables: Any) -> None:
+    """Refuse pandas objects with the same row labels in different orders: position and label would pair otherwise."""
+    indexes = list(_indexes(tables))
+    for index in indexes[1:]:
+        if len(index) == len(indexes[0]) and not index.equals(indexes[0]) and set(index) == set(indexes[0]):
+            raise MfkitError(
+                f"{what} have the same pandas row labels in different orders, so it is unclear which rows belong "
+                "together. Put them in one order with `.loc` or, to pair them by position, `.reset_index(drop=True)`."
+            )
+
+
+def _index(table: Any) -> Any:
+    return table.index if hasattr(table, "iloc") else None
+
+
+def _indexes(tables: Iterable[Any]) -> Iterator[Any]:
+    for table in tables:
+        if isinstance(table, dict):
+            yield from _indexes(table.values())
+        elif (index := _index(table)) is not None:
+            yield index
 
 
 def numbers(values: Any, what: str) -> np.ndarray:

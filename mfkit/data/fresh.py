@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mfkit.data.columns import as_rows, named_columns, row_list
+from mfkit.data.columns import as_rows, by_label, named_columns, row_list
 from mfkit.data.quantity import Fresh, Quantity
 from mfkit.data.records import finite_rows
 from mfkit.errors import MfkitError, unknown
@@ -28,7 +28,7 @@ def fresh_runs(runs: Mapping[str, Any], quantities: Mapping[str, Quantity], coun
         if source not in sizes:
             raise unknown("cheap source in `runs`:", source, sizes)
         what, own = f"The fresh runs of '{source}'", sizes[source]
-        columns = named_columns(given, what)
+        columns = named_columns(by_label(given, own), what)
         if columns is None:
             whole = _checked(given, count, sum(own.values()), what)
             columns = dict(zip(own, np.split(whole, np.cumsum(list(own.values()))[:-1], axis=1), strict=True))

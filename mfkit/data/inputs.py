@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mfkit.data.columns import named_columns, numbers, row_list
+from mfkit.data.columns import by_label, check_row_order, named_columns, numbers, row_list
 from mfkit.errors import MfkitError, unknown
 
 
@@ -87,7 +87,8 @@ class Inputs:
 
     def encode(self, table: Any, what: str = "the query", constants: Mapping[str, Any] | None = None) -> np.ndarray:
         """An array in the order of `names`, a DataFrame or a mapping, with any `constants`, as finite codes (n, c)."""
-        columns = named_columns(table, f"The inputs of {what}")
+        check_row_order(f"The inputs of {what}", table)
+        columns = named_columns(by_label(table, self.names), f"The inputs of {what}")
         if columns is None and (self.categories or constants):
             given = [name for name in self.names if name not in (constants or ())]
             columns = dict(zip(given, _rows(np.asarray(table, object), given).T, strict=True))

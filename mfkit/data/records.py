@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mfkit.data.columns import as_rows, named_columns, numbers, row_list
+from mfkit.data.columns import as_rows, check_row_order, named_columns, numbers, row_list
 from mfkit.data.frame import Snapshots
 from mfkit.data.level import SAME_INPUT
 from mfkit.data.mesh import Mesh
@@ -52,6 +52,7 @@ class Record:
 
 def named_outputs(source: Source, count: int, unnamed: str = UNNAMED) -> dict[str, np.ndarray]:
     """The source's quantities as (count, m) arrays. A bare array gets the name `unnamed`."""
+    check_row_order(f"The columns of source '{source.name}'", source.inputs, source.outputs, source.std, source.group)
     columns = named_columns(source.outputs, f"The outputs of '{source.name}'")
     outputs = {
         name: as_rows(values, f"'{name}' of source '{source.name}'")

@@ -39,3 +39,6 @@ class Source:
     group: Any = None
     constants: Mapping[str, float | str] = field(default_factory=dict)
     independent_of: Sequence[str] = ()
+
+    def __repr__(self) -> str:
+        return f"<mfkit.Source {self.name}, fidelity {self.fidelity}>"

@@ -1,15 +1,16 @@
 """The checked data set: all sources, matched by name and ranked by fidelity."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from mfkit.data.columns import named_columns
+from mfkit.data.columns import as_rows, named_columns, row_list
 from mfkit.data.inputs import Inputs
+from mfkit.data.level import SAME_INPUT
 from mfkit.data.matching import independent_inputs, match_inputs
 from mfkit.data.records import (
     UNNAMED,
@@ -72,6 +73,8 @@ def build_study(
     outputs = [named_outputs(source, len(rows), unnamed) for source, rows in zip(ranked, codes, strict=True)]
     names = list(dict.fromkeys(name for table in outputs for name in table))
     _check_names(ranked, inputs, names, units or {}, output_mesh)
+    for source, table in zip(ranked, outputs, strict=True):
+        _check_not_split(source, table)
     logs = _logs(transform, names)
     facts = tuple(_facts(inputs, *each) for each in zip(ranked, codes, declared, outputs, strict=True))
 
@@ -80,7 +83,8 @@ def build_study(
         for name in inputs.names
         if name not in inputs.owners
     ]
-    warnings: list[str] = []
+    notes += [note for source in facts for note in _outside_bounds(inputs, source)]
+    warnings = _unshared(ranked, outputs)
     quantities = {}
     for name in names:
         having = [(s, f, table[name]) for s, f, table in zip(ranked, facts, outputs, strict=True) if name in table]
@@ -99,6 +103,11 @@ def _ranked(sources: Sequence[Source]) -> list[Source]:
             raise MfkitError(f"Each source needs a `name` of its own, as text; '{source.name}' is not.")
         if source.fidelity is None and len(sources) > 1:
             raise MfkitError(f"Source '{source.name}' needs a `fidelity`: a positive number, higher for more trusted.")
+        if not isinstance(source.constants, Mapping) or not isinstance(source.independent_of, Iterable):
+            raise MfkitError(
+                f"Source '{source.name}' needs `constants` as a mapping, such as {{'mach': 0.3}}, and "
+                "`independent_of` as a list of names. Leave out what does not apply."
+            )
         for key, value in (("fidelity", source.fidelity), ("cost", source.cost)):
             if value is not None and not (isinstance(value, Real) and 0 < value < np.inf):
                 raise MfkitError(f"The {key} of source '{source.name}' must be a positive number, not {value!r}.")
@@ -131,6 +140,58 @@ def _check_names(
         for key in ("nodes", "cells", "weights", "zones", "std"):
             if isinstance(setting := getattr(source, key), Mapping) and (strange := set(setting) - set(names)):
                 raise unknown(f"quantity in `{key}` of source '{source.name}':", min(strange), names)
+
+
+def _check_not_split(source: Source, outputs: dict[str, np.ndarray]) -> None:
+    """A DataFrame with a column per node would be fitted as that many unrelated scalars."""
+    if source.nodes is None or isinstance(source.nodes, Mapping) or any(each.shape[1] > 1 for each in outputs.values()):
+        return
+    if len(outputs) > 1 and len(as_rows(source.nodes, f"The nodes of '{source.name}'")) == len(outputs):
+        raise MfkitError(
+            f"Source '{source.name}' has `nodes`, but each of its {len(outputs)} named columns is a scalar of its own. "
+            "If they are one field, give them as an array, with `.to_numpy()`; if not, leave out `nodes`."
+        )
+
+
+def _unshared(sources: Sequence[Source], outputs: list[dict[str, np.ndarray]]) -> list[str]:
+    """Warnings of outputs that were probably meant to match across sources, and do not."""
+    warnings = []
+    for index, (source, table) in enumerate(zip(sources[1:], outputs[1:], strict=True), 1):
+        others = dict.fromkeys(name for each in outputs[:index] + outputs[index + 1 :] for name in each)
+        above = {name.strip().casefold(): name for each in outputs[:index] for name in each if name not in table}
+        alike = [
+            (name, other) for name in table if name not in others and (other := above.get(name.strip().casefold()))
+        ]
+        warnings += [
+            f"'{name}' of source '{source.name}' is not fused with '{other}'. If they are the same, spell them alike."
+            for name, other in alike
+        ]
+        if not alike and not table.keys() & others.keys():
+            warnings.append(
+                f"Source '{source.name}' shares no output with another source, so nothing is fused with it. "
+                f"If one of its outputs is '{next(iter(others))}', say, give it that name."
+            )
+    return warnings
+
+
+def _outside_bounds(inputs: Inputs, source: SourceFacts) -> list[str]:
+    """Refuse bounds that miss all of a source's runs, and note runs that they leave out."""
+    notes = []
+    for name, part in inputs.slices.items():
+        values, (low, high) = source.codes[:, part.start], source.declared[part.start]
+        if np.isnan(low) or name in source.independent_of:
+            continue
+        slack = SAME_INPUT * max(abs(low), abs(high), np.ptp(values))
+        below, above = values < low - slack, values > high + slack
+        bounds = f"The `bounds` of source '{source.name}' give '{name}' from {low:g} to {high:g}"
+        if below.all() or above.all():
+            raise MfkitError(
+                f"{bounds}, but its runs span {values.min():g} to {values.max():g}. Check their order and units: "
+                "bounds are in the model's units, after any `scale`."
+            )
+        if len(rows := np.flatnonzero(below | above)):
+            notes.append(f"{bounds}. The runs beyond, in {row_list(rows)}, are still fitted: remove any invalid ones.")
+    return notes
 
 
 def _logs(transform: Mapping[str, str] | str | None, names: list[str]) -> frozenset[str]:

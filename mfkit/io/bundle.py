@@ -14,6 +14,7 @@ from mfkit.io.atomic import replacing
 from mfkit.io.serialise import DTYPES, flatten, rebuild
 
 FORMAT = 1
+SUFFIX = ".zarr.zip"
 _PACKED = 2**20  # arrays with fewer values share one zarr array per type: zarr spends 2 ms on each
 _CHUNK = 2**23
 _CODECS = ["bytes", "crc32c"]
@@ -37,12 +38,31 @@ def write_bundle(path: str | Path, contents: Any, summary: dict[str, Any]) -> No
         "digests": {name: _digest(values.data) for name, values in stores.items()},
     }
     with replacing(path) as draft, ZipStore(draft, mode="w") as store:
+        check_replaceable(Path(path))
         group = zarr.create_group(store, attributes={"mfkit": manifest, "sha256": _manifest_digest(manifest)})
         for name, values in stores.items():
             chunks = (min(max(len(values), 1), _CHUNK),)
             group.create_array(
                 name, data=values, chunks=chunks, compressors=[Crc32cCodec()], config={"write_empty_chunks": True}
             )
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuse to put a bundle over anything but an empty file, a bundle, or one that is cut short."""
+    if not path.exists():
+        return
+    cut_short = path.name.endswith(SUFFIX) and not zipfile.is_zipfile(path)
+    if not (path.is_file() and (path.stat().st_size == 0 or cut_short or is_bundle(path))):
+        raise MfkitError(f"{path} exists and is not a bundle, so it is left alone. Give the bundle another path.")
+
+
+def is_bundle(path: Path) -> bool:
+    """Whether `path` is a whole zip file that mfkit wrote."""
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open("zarr.json") as description:
+            return b'"mfkit"' in description.read(1024)
+    except (OSError, KeyError, zipfile.BadZipFile, RuntimeError):
+        return False
 
 
 def read_bundle(path: str | Path) -> tuple[Any, dict[str, Any]]:

@@ -13,7 +13,7 @@ from mfkit.errors import MfkitError, unknown
 from mfkit.io import checks
 from mfkit.io.reading import KEYS, Reading
 from mfkit.io.shapes import on_known_meshes, with_motion, with_reference_shapes
-from mfkit.io.sources import Loaded, load_source, reading_like
+from mfkit.io.sources import Loaded, load_source, reading_like, unconverted
 from mfkit.io.table import listed
 from mfkit.io.units import check_units
 from mfkit.io.yamlfile import read_recipe
@@ -105,6 +105,8 @@ def read_data(block: Any, base: Path) -> RecipeData:
         spare = load_source("test", data["test"], Path(base), like)
         meshes = {name: stack.mesh for each in ranked[::-1] for name, stack in each.stacks.items()}
         test, notes = on_known_meshes(spare, meshes).finished(), notes + spare.log.lines("test")
+        if not (like.scale or like.offset or {"source", "scale", "offset"} & data["test"].keys()):
+            notes += unconverted(reading, "The test file", "source: {}")
     return RecipeData([each.finished() for each in loaded], test, options, reading, notes)
 
 

@@ -110,3 +110,8 @@ def on_known_meshes(loaded: Loaded, meshes: Mapping[str, Mesh]) -> Loaded:
                 zones = None if stack.mesh.zones is None else stack.mesh.zones[order]
                 stacks[name] = Stack(stack.values[:, order], replace(meshes[name], zones=zones))
     return replace(loaded, stacks=stacks)
+
+
+def motions(reading: Mapping[str, Any]) -> set[str]:
+    """The quantities that only say how a mesh moves, from a model's `reading`."""
+    return {name for shape in reading.get("shapes", {}).values() for name in shape["motion"].values()}

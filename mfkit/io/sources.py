@@ -11,10 +11,11 @@ from mfkit.data.source import Source
 from mfkit.errors import MfkitError, unknown
 from mfkit.io.adjust import Log
 from mfkit.io.blocks import absent
+from mfkit.io.formats import read_table
 from mfkit.io.reading import KEYS, Reading
 from mfkit.io.runs import Runs, read_runs
 from mfkit.io.stacking import Stack, stack
-from mfkit.io.table import matching
+from mfkit.io.table import listed, matching
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +85,32 @@ def reading_like(kept: Mapping[str, Any], source: str | None, path: Path) -> Rea
     keys: dict[str, Any] = sources[source] if source is not None else next(iter(sources.values()), {})
     if source is None and (path.suffix.lower() == ".npz" or not {"files", "coordinates"} & set(keys)):
         return reading
-    return with_keys(reading, {key: value for key, value in keys.items() if key not in ("std", "group")})
+    keys = {key: value for key, value in keys.items() if key not in ("std", "group")}
+    if source is None and "where" in keys:  # the range that was fitted is no limit to what may be asked
+        keys["where"] = {name: rule for name, rule in keys["where"].items() if not matching(name, reading.inputs)}
+    return with_keys(reading, keys)
+
+
+def has_layout(path: Path, reading: Reading) -> bool:
+    """Whether a file has the `files` or `coordinates` of `reading`, as a plain table of inputs has not."""
+    if not (marks := reading.in_file([*reading.files, *reading.coordinates])):
+        return False
+    try:
+        table = read_table(path, reading.of_table_of_runs())
+    except MfkitError:
+        return False
+    return table.is_mesh or any(table.parts(name) or name in table.arrays for name in marks)
+
+
+def unconverted(kept: Mapping[str, Any], file: str, remedy: str) -> list[str]:
+    """A note for a file that is taken as it is, if the most trusted source was not. `remedy` has {} for its name."""
+    name, keys = next(iter(kept["sources"].items()))
+    if not (converted := listed(dict.fromkeys([*keys.get("scale", ()), *keys.get("offset", ())]))):
+        return []
+    return [
+        f"{file} is taken to be in the model's units. If it gives {converted} as the files of '{name}' do, "
+        f"add `{remedy.format(name)}`."
+    ]
 
 
 def with_keys(reading: Reading, spec: Mapping[str, Any]) -> Reading:

@@ -11,6 +11,7 @@ from mfkit.data.mesh import Mesh
 from mfkit.errors import MfkitError
 from mfkit.io.atomic import replacing
 from mfkit.io.guards import require
+from mfkit.io.overwrite import SERIES_START, check_holds_predictions
 from mfkit.io.results import Predictions, Result, with_lines
 from mfkit.io.table import AXES
 
@@ -32,6 +33,8 @@ def write_vtu(path: Path, predictions: Predictions) -> list[Path]:
         raise MfkitError("A .vtu needs a field with the coordinates of its nodes. Write .csv, .xlsx, .parquet or .npz.")
     pv = require("pyvista", "mesh", "Writing a .vtu")
     paths = vtu_paths(path, len(predictions.support))
+    for each in paths:
+        check_holds_predictions(each)
     for row, support in enumerate(predictions.support):
         grid = _grid(pv, with_lines(max(fields.values(), key=lambda field: field.carrier is not None).grid(row)))
         for name, result in predictions.results.items():
@@ -46,7 +49,7 @@ def write_vtu(path: Path, predictions: Predictions) -> list[Path]:
     if len(paths) > 1:
         steps = "".join(f'<DataSet timestep="{i}" file={quoteattr(p.name)}/>\n' for i, p in enumerate(paths[:-1], 1))
         with replacing(paths[-1]) as draft:
-            draft.write_text(f'<VTKFile type="Collection"><Collection>\n{steps}</Collection></VTKFile>\n', "utf-8")
+            draft.write_text(f"{SERIES_START}{steps}</Collection></VTKFile>\n", "utf-8")
     return paths
 
 

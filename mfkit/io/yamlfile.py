@@ -40,6 +40,8 @@ for _tag, _pattern in {
 
 def read_recipe(path: str | Path) -> dict[str, Any]:
     """The recipe as plain data."""
+    if Path(path).suffix.lower() == ".zip":
+        raise MfkitError(f"{path} is not a recipe. Give the YAML file that names the data; `mfkit init` writes one.")
     text = read_text(Path(path))
     try:
         if node := yaml.compose(text, _Loader):

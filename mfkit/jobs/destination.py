@@ -4,16 +4,14 @@ import os
 import secrets
 import tempfile
 import time
-import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from mfkit.config.builder import Plan
 from mfkit.errors import MfkitError
+from mfkit.io.bundle import SUFFIX, check_replaceable
 from mfkit.jobs.names import key_of
 from mfkit.tracking import ARTIFACTS
-
-SUFFIX = ".zarr.zip"
 
 
 def bundle_path(plan: Plan, recipe: Path, overrides: Sequence[str]) -> Path:
@@ -27,8 +25,7 @@ def bundle_path(plan: Plan, recipe: Path, overrides: Sequence[str]) -> Path:
     if not given or given.endswith(("/", os.sep)) or os.path.isdir(path):
         path /= f"{name[:100]}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}{SUFFIX}"
     try:
-        if path.exists() and not (path.is_file() and (path.stat().st_size == 0 or is_bundle(path))):
-            raise MfkitError(f"{path} exists and is not a bundle, so it is left alone. Give `bundle=` another path.")
+        check_replaceable(path)
         _check_writable(path.resolve().parent)
     except OSError as error:
         raise MfkitError(f"Cannot write {path}: {error.strerror}. Give `bundle=` another path.") from None
@@ -48,12 +45,3 @@ def sweep_folder(recipe: Path) -> Path:
 def _check_writable(folder: Path) -> None:
     """Raise OSError unless files can be made in `folder`, once it exists. Nothing is left behind."""
     tempfile.TemporaryFile(dir=next(each for each in (folder, *folder.parents) if each.exists())).close()
-
-
-def is_bundle(path: Path) -> bool:
-    """Whether `path` is a whole zip file that mfkit wrote."""
-    try:
-        with zipfile.ZipFile(path) as archive, archive.open("zarr.json") as description:
-            return b'"mfkit"' in description.read(1024)
-    except (OSError, KeyError, zipfile.BadZipFile, RuntimeError):
-        return False

@@ -15,7 +15,7 @@ from mfkit.data.records import mesh_of, named_outputs
 from mfkit.data.source import Source
 from mfkit.errors import MfkitError, MfkitWarning
 from mfkit.io.atomic import replacing
-from mfkit.jobs.destination import SUFFIX, is_bundle
+from mfkit.io.bundle import SUFFIX, is_bundle
 from mfkit.jobs.fitting import Shelf, fit_data
 from mfkit.jobs.grid import Job, digest
 from mfkit.model import Model

@@ -8,6 +8,7 @@ import pytest
 from core.samples import GRID, NODES, QUERIES, QUICK, curves, fields, forrester, front, rms, waves
 
 import mfkit
+from mfkit.data.study import build_study
 
 scalar_methods = pytest.mark.parametrize("method", ["ar1", "auto"])
 field_methods = pytest.mark.parametrize("method", ["F-MFPCA-AR1", "auto"])
@@ -176,3 +177,49 @@ def test_bad_sources_are_refused_with_the_cause(change, message):
 def test_bad_queries_are_refused_with_the_cause(query, message):
     with pytest.raises(mfkit.MfkitError, match=message):
         mfkit.fit(fields(), "F-MFPCA-AR1", QUICK).predict(**query)
+
+
+def frame_of_runs():
+    runs = pd.DataFrame(np.random.default_rng(0).random((8, 2)), columns=["a", "b"])
+    return runs.assign(y=runs.a + 3 * runs.b, z=runs.a**2)
+
+
+def test_a_row_of_a_frame_is_matched_by_its_labels():
+    runs = frame_of_runs()
+    hf = mfkit.Source(runs[["a", "b"]][:5], runs[["y", "z"]][:5], name="hf", fidelity=2)
+    lf = mfkit.Source(runs[["a", "b"]], 0.9 * runs[["y", "z"]], name="lf", fidelity=1)
+    model = mfkit.fit([hf, lf], "C-DiffPCA-GPR", QUICK)
+    by_row = model.predict(runs[["b", "a"]].iloc[7], runs={"lf": runs[["z", "y"]].iloc[7]})
+    np.testing.assert_array_equal(by_row, model.predict(runs[7:], runs={"lf": runs[7:]}))
+    with pytest.raises(mfkit.MfkitError, match="different orders"):
+        model.predict(runs, runs={"lf": runs.sort_values("y")})
+
+
+def test_rows_whose_labels_and_positions_disagree_are_refused():
+    runs = frame_of_runs()
+    with pytest.raises(mfkit.MfkitError, match="different orders"):
+        mfkit.fit([mfkit.Source(runs[["a", "b"]], runs.y.sort_values())], "kriging", QUICK)
+
+
+def test_a_frame_with_a_column_per_node_is_not_taken_for_scalars():
+    with pytest.raises(mfkit.MfkitError, match="to_numpy"):
+        mfkit.fit([mfkit.Source(EVEN, pd.DataFrame(np.outer(EVEN, [1, 2, 3])), nodes=[0, 1, 2])], "kriging", QUICK)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "warning"),
+    [("CL CD", "cl CD", "spell them alike"), ("CL", "lift", "shares no output"), ("CL Cl", "CL", None)],
+)
+def test_outputs_that_fail_to_match_are_pointed_out(ours, theirs, warning):
+    sources = [
+        mfkit.Source(EVEN, dict.fromkeys(names.split(), EVEN), name=name, fidelity=fidelity)
+        for names, name, fidelity in ((ours, "hf", 2), (theirs, "lf", 1))
+    ]
+    assert [warning in text for text in build_study(sources).warnings] == [True] * bool(warning)
+
+
+def test_bounds_that_miss_the_runs_are_refused_or_noted():
+    with pytest.raises(mfkit.MfkitError, match="runs span 0 to 1"):
+        build_study([mfkit.Source(EVEN, EVEN, bounds=[2, 3])])
+    assert "rows 6, 7" in build_study([mfkit.Source(EVEN, EVEN, bounds=[0, 0.7])]).notes[0]
+    assert not build_study([mfkit.Source(EVEN, EVEN, bounds=[0, 1])]).notes

@@ -12,6 +12,7 @@ import pytest
 import mfkit
 from mfkit.cli.main import main
 from mfkit.io.recipe import read_data, read_recipe
+from mfkit.io.write import write_table
 
 RECIPES = Path(__file__).resolve().parents[2] / "recipes"
 
@@ -151,3 +152,74 @@ def test_cell_data_and_vectors_come_back_on_their_cells():
     np.testing.assert_allclose(mesh.cell_data["p"], grid.cell_data["p"], atol=0.01)
     np.testing.assert_allclose(mesh.point_data["U"], grid.point_data["U"], atol=0.01)
     assert mesh.volume == pytest.approx(12)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet", ".npz", ".xml"])
+def test_results_replace_earlier_results_and_never_runs(suffix, capsys):
+    if suffix == ".xlsx":
+        pytest.importorskip("xlsxwriter")
+    fitted("study.yaml", "ar1")
+    theirs = Path(f"runs{suffix}")
+    if suffix == ".xml":
+        theirs.write_text("<fdm_config/>")
+    else:
+        write_table(theirs, {"alpha": [1.0, 2.0], "CL": [0.1, 0.2]})
+    before = theirs.read_bytes()
+    commands = [["predict", "model.zarr.zip", "new.csv"]] * (suffix != ".xml")
+    commands += [["export", "model.zarr.zip", "--grid", "alpha=0:9:3"]] * (suffix != ".npz")
+    for command in commands:
+        assert [main([*command, "--out", f"ours{suffix}"]) for _ in range(2)] == [0, 0]
+        assert main([*command, "--out", str(theirs)]) == 2
+        assert "left alone" in capsys.readouterr().err and theirs.read_bytes() == before
+
+
+def test_saving_leaves_other_files_alone():
+    model, before = fitted("study.yaml", "ar1"), Path("cfd.csv").read_bytes()
+    with pytest.raises(mfkit.MfkitError, match="not a bundle"):
+        model.save("cfd.csv")
+    assert Path("cfd.csv").read_bytes() == before
+
+
+def test_a_series_of_meshes_does_not_replace_a_solvers_files():
+    pv = pytest.importorskip("pyvista")
+    mfkit.fit([mfkit.Source({"alpha": [0, 1, 2]}, np.eye(3), nodes=[0, 1, 2])], "kriging", ["validation=none"]).save(
+        "m"
+    )
+    assert [main(["predict", "m", "new.csv", "--out", "ours.vtu"]) for _ in range(2)] == [0, 0]
+    pv.Sphere().cast_to_unstructured_grid().save("run_2.vtu")
+    assert main(["predict", "m", "new.csv", "--out", "run.vtu"]) == 2
+    assert [path.name for path in Path().glob("run*")] == ["run_2.vtu"] and pv.read("run_2.vtu").n_points > 3
+
+
+def test_plain_queries_are_in_the_models_units_and_every_row_is_answered(capsys):
+    Path("long.csv").write_text("a,x,p\n" + "".join(f"{a},{x},{a * x}\n" for a in range(1, 6) for x in range(3)))
+    source = "{path: long.csv, coordinates: x, scale: {a: 10}, where: {a: {max: 40}}}"
+    Path("long.yaml").write_text(f"data: {{inputs: a, outputs: p, sources: {{s: {source}}}}}")
+    fitted("long.yaml", "S-HFPCA-GPR")
+    Path("new.csv").write_text("a\n25\n45\n")
+    main(["predict", "model.zarr.zip", "new.csv", "--out", "out.npz"])
+    assert np.load("out.npz")["inputs"].ravel().tolist() == [25, 45]
+    assert "--source s" in capsys.readouterr().err
+    main(["evaluate", "model.zarr.zip", "long.csv", "--json"])
+    scores = json.loads(capsys.readouterr().out)["p"]
+    assert (scores["runs"], scores["training_rows"]) == (1, [1, 2, 3, 4])
+
+
+def test_evaluate_takes_fresh_runs(capsys):
+    model, alpha = fitted("study.yaml", "C-DiffPCA-GPR"), np.array([3, 9.0])
+    pd.DataFrame({"alpha": alpha, "CL": lift(alpha)}).to_csv("spare.csv", index=False)
+    Path("fresh.csv").write_text(f"AoA,CL\n{np.radians(9)},0.5\n{np.radians(3)},0.25\n")
+    main(["evaluate", "model.zarr.zip", "spare.csv", "--run", "vlm=fresh.csv", "--json"])
+    errors = model.predict(alpha, runs={"vlm": [0.25, 0.5]})[:, 0] - lift(alpha)
+    assert json.loads(capsys.readouterr().out)["CL"]["rms"] == pytest.approx(np.sqrt(np.mean(errors**2)))
+
+
+def test_inspect_shows_the_errors_on_the_test_runs(capsys):
+    Path("spare.csv").write_text("alpha,CL\n3,0.4\n9,0.9\n")
+    settings = ["method=ar1", "validation=none", "tracking=none", "bundle=m.zarr.zip", "data.test=spare.csv"]
+    main(["fit", "study.yaml", *settings, "data.sources.cfd.offset.CL=0.1"])
+    capsys.readouterr()
+    main(["inspect", "m.zarr.zip"])
+    text = capsys.readouterr().out
+    assert f"{mfkit.load('m.zarr.zip').summary['test']['CL']['rms']:.4g}" in text.split("On the test runs")[1]
+    assert "add `source: cfd`" in text
