@@ -5,10 +5,9 @@ from typing import Any
 from mfkit.model import Model
 from mfkit.report.exhibit import number, percent
 from mfkit.studies.fitted import chosen
-from mfkit.validation.verdict import HELPS, NO_GAIN, TOO_FEW
+from mfkit.validation.verdict import HARMFUL, HELPS, NO_GAIN, TOO_FEW
 
-#: The verdict is green below this error, and mentions an error this many times that without the cheap data.
-_GOOD, _WORSE = 0.5, 1.25
+_GOOD = 0.5  # the verdict is green below this error
 _PHRASES = {
     HELPS: "The cheap data helps",
     NO_GAIN: "The cheap data brings no clear gain",
@@ -37,7 +36,7 @@ def headline(model: Model) -> dict[str, Any]:
     lead = f"On runs it had not seen, the error is {_errors(errors)}."
     if poor := [name for name, error in errors.items() if error >= 1]:
         rest += f" For {_some(poor, facts)} the model is no better than the mean of the runs."
-    if worse := [name for name, error in errors.items() if error > _WORSE * facts[name]["cv_error_hf_only"]]:
+    if worse := [name for name, error in errors.items() if error > HARMFUL * facts[name]["cv_error_hf_only"]]:
         rest += f" For {_some(worse, facts)} the held-out error is lower without the cheap data."
     tests = model.summary.get("test", {})
     if tested := {name: tests[name]["e_norm"] for name in facts if tests.get(name, {}).get("e_norm") is not None}:

@@ -10,7 +10,7 @@ from mfkit.data.level import Level
 HELPS, NO_GAIN, TOO_FEW = "helps", "no gain", "too few runs to tell"
 
 _FEWEST = 5
-_WORTHWHILE, _PROMISING = 0.95, 0.85  # ratios of the errors
+_WORTHWHILE, _PROMISING, HARMFUL = 0.95, 0.85, 1.25  # ratios of the errors
 _CHANCE = 0.05
 
 
@@ -39,7 +39,8 @@ def verdict(levels: Sequence[Level], error: np.ndarray, alone: np.ndarray) -> di
         if ratio < _WORTHWHILE and chance_of_gain(*by_unit) < _CHANCE:
             return _said(HELPS, f"Adding {cheap} helps: {figure}.")
         if ratio >= _PROMISING:
-            return _said(NO_GAIN, f"Adding {cheap} brings no clear gain: {figure}.{_beyond(levels)}")
+            effect = "does harm" if ratio > HARMFUL else "brings no clear gain"
+            return _said(NO_GAIN, f"Adding {cheap} {effect}: {figure}.{_beyond(levels)}")
     return _said(
         TOO_FEW,
         f"There are too few runs to tell whether adding {cheap} helps: {figure}, which may be chance.{_beyond(levels)}",
