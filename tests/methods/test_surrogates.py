@@ -132,12 +132,14 @@ def test_tenscov_is_kriging_of_each_node_on_one_kernel():
     x, y = INPUTS[:12], field("lf", INPUTS[:12])
     model = TensCov().fit([level(x, y)])
     kernel, theta = model.posterior.kernel, model.posterior.theta
-    inverse, cross = np.linalg.inv(kernel.matrix(theta, x, x) + 1e-10 * np.eye(12)), kernel.matrix(theta, QUERIES, x)
-    centred = y - (offset := inverse.sum(0) @ y / inverse.sum())
-    share = 1 - (cross @ inverse * cross).sum(1) + (1 - cross @ inverse.sum(0)) ** 2 / inverse.sum()
+    matrix, ones = kernel.matrix(theta, x, x) + 1e-10 * np.eye(12), np.ones((12, 1))
+    bordered = np.block([[matrix, ones], [ones.T, np.zeros((1, 1))]])
+    sides = np.c_[kernel.matrix(theta, QUERIES, x), np.ones(len(QUERIES))]
+    influence, weights = np.linalg.solve(bordered, sides.T).T, np.linalg.solve(bordered, np.vstack([y, 0 * y[0]]))
+    share, variance = 1 - (influence * sides).sum(1), (weights[:12] * (y - weights[12])).sum(0) / 12
     estimate = model.predict(QUERIES, {}, True)
-    assert_allclose(estimate.mean, offset + cross @ inverse @ centred, atol=1e-5)
-    assert_allclose(estimate.variance(), np.outer(share, (centred.T @ inverse @ centred).diagonal() / 12), rtol=0.02)
+    assert_allclose(estimate.mean, influence[:, :12] @ y, atol=1e-5)
+    assert_allclose(estimate.variance(), np.outer(share, variance), rtol=1e-3)
 
 
 @pytest.mark.parametrize("kernel", [Gower(0, 3), Coregional(0, 3)])
