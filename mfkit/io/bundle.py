@@ -37,14 +37,16 @@ def write_bundle(path: str | Path, contents: Any, summary: dict[str, Any]) -> No
         "arrays": places,
         "digests": {name: _digest(values.data) for name, values in stores.items()},
     }
-    with replacing(path) as draft, ZipStore(draft, mode="w") as store:
+    with replacing(path) as draft:
         check_replaceable(Path(path))
-        group = zarr.create_group(store, attributes={"mfkit": manifest, "sha256": _manifest_digest(manifest)})
-        for name, values in stores.items():
-            chunks = (min(max(len(values), 1), _CHUNK),)
-            group.create_array(
-                name, data=values, chunks=chunks, compressors=[Crc32cCodec()], config={"write_empty_chunks": True}
-            )
+        draft.touch()  # a ZipStore that fails to open hides the cause
+        with ZipStore(draft, mode="w") as store:
+            group = zarr.create_group(store, attributes={"mfkit": manifest, "sha256": _manifest_digest(manifest)})
+            for name, values in stores.items():
+                chunks = (min(max(len(values), 1), _CHUNK),)
+                group.create_array(
+                    name, data=values, chunks=chunks, compressors=[Crc32cCodec()], config={"write_empty_chunks": True}
+                )
 
 
 def check_replaceable(path: Path) -> None:
