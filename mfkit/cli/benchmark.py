@@ -12,6 +12,7 @@ import pandas as pd
 from mfkit.cli.text import table
 from mfkit.errors import MfkitError, MfkitWarning, unknown
 from mfkit.io.recipe import read_recipe
+from mfkit.io.shapes import motions
 from mfkit.jobs.fitting import load_data
 from mfkit.report.benchmark import draw
 from mfkit.studies.benchmark import protocol
@@ -97,7 +98,7 @@ def _cases(names: list[str]) -> dict[str, Case]:
 
 def _stored(path: Path) -> Stored:
     data = load_data(read_recipe(path).get("data") or {}, path.parent)
-    motion = {name for shape in data.read.reading["shapes"].values() for name in shape["motion"].values()}
+    motion = motions(data.read.reading)
     return Stored(data.study, data.read.test, tuple(name for name in data.study.quantities if name not in motion))
 
 

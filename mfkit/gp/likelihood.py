@@ -85,7 +85,7 @@ class Likelihood:
         self._stated, self._noisy, self._pooled = stated, noisy, pooled
         self._freedom = max(len(x) - self._terms, 1)
         self._count, self._sketch = float(y.shape[1]), _sketch(y.shape[1])
-        if pooled and stated is None:
+        if pooled:
             energy = y.var(0) + 1e-300
             self._count = 1 / ((energy / energy.sum()) ** 2).sum()
         #: A gain that is not worth another step: it would change the predictive variance by a thousandth.

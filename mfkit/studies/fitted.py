@@ -10,6 +10,7 @@ from mfkit.data.inputs import Inputs
 from mfkit.data.quantity import Quantity
 from mfkit.data.records import SourceFacts
 from mfkit.errors import MfkitError, unknown
+from mfkit.io.shapes import motions
 
 Names = str | Iterable[str] | None
 
@@ -32,8 +33,7 @@ class Fitted(Protocol):
 
 def chosen(model: Fitted, only: Names) -> dict[str, Quantity]:
     """The quantities named in `only`, where a vector stands for its components. By default all but a mesh's motion."""
-    motions = {name for shape in model.reading.get("shapes", {}).values() for name in shape["motion"].values()}
-    names = [name for name in model.quantities if name not in motions]
+    names = [name for name in model.quantities if name not in motions(model.reading)]
     picked = []
     for wanted in [only] if isinstance(only, str) else only or names:
         found = [wanted] if wanted in names else [name for name in names if name[:-1] == f"{wanted}_"]

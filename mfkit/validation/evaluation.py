@@ -1,5 +1,6 @@
 """Errors of a fitted quantity on runs that it has not seen."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from mfkit.data.quantity import Fresh, Quantity
 from mfkit.data.records import finite_rows
 from mfkit.data.transfer import build_transfer
 from mfkit.errors import MfkitError
+from mfkit.fusion.taps import Tapped
 from mfkit.validation.split import error_split
 
 
@@ -22,6 +24,8 @@ def evaluate(
 
     Failed runs and runs that the model was trained on are named and left out.
     """
+    if isinstance(joined := quantity.predictor, Tapped) and mesh.size == joined.taps_frame.mesh.size:
+        quantity = replace(quantity, frame=joined.taps_frame, predictor=joined.taps)
     target, own = quantity.levels[0], quantity.frame.mesh
     trained, failed = target.find(u) >= 0, ~finite_rows(truth)
     keep = ~trained & ~failed

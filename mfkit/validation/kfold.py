@@ -57,6 +57,8 @@ class KFold(Validation):
             fold[rows], quantile[rows] = index, fused.quantile(_LEVEL)
             advance()
 
+        if target.noise is not None:  # a held-out value carries its own noise
+            std = np.sqrt(std**2 + target.noise[:, None])
         covered = metrics.coverage(truth, mean - quantile * std, mean + quantile * std)
         widening = _widening(truth, mean, quantile * std)
         kept = np.float32 if truth.shape[1] > SMALL_FIELD and np.abs(truth).max() < 1e3 * std.mean() else float

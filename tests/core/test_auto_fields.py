@@ -71,6 +71,19 @@ def test_a_few_taps_correct_a_whole_field():
     assert rms(mean, TRUTH) < 0.2 * rms(waves(QUERIES, cheap=True), TRUTH)
     assert (np.abs(mean - TRUTH) < 3 * std).mean() > 0.85
     np.testing.assert_allclose(model.predict(hf.inputs)[:, taps], measured.outputs, atol=0.01)
+    scores = model.evaluate(mfkit.Source(QUERIES, TRUTH[:, taps], nodes=NODES[taps]))["outputs"]
+    assert scores["rms"] == pytest.approx(rms(mean[:, taps], TRUTH[:, taps]), rel=0.01)
+
+
+def test_a_run_with_stated_noise_spoils_neither_the_mean_nor_the_error_bars():
+    hf = fields(20)[0]
+    stated = np.array([1] + [1e-4] * 19)
+    noisy = replace(
+        hf, outputs=hf.outputs + stated[:, None] * np.random.default_rng(0).normal(size=(20, 200)), std=stated
+    )
+    mean, std = mfkit.fit([noisy], overrides=QUICK).predict(QUERIES, True)
+    assert rms(mean, TRUTH) < 1.5 * error([replace(hf, inputs=hf.inputs[1:], outputs=hf.outputs[1:])])
+    assert np.median(std) < 3 * rms(mean, TRUTH)
 
 
 def test_runs_beyond_the_inducing_points_are_used_and_named():

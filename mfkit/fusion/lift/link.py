@@ -24,6 +24,16 @@ _GROUP_STARTS = (0, 1, 3, 7, 15, 31)
 _FEWEST_SEARCHED = 150
 
 
+def run_noise(level: Level) -> np.ndarray:
+    """The stated noise variance (n,) of each run, summed over its nodes."""
+    return np.zeros(len(level)) if level.noise is None else level.noise * (level.frame.mesh.size if level.frame else 1)
+
+
+def mode_noise(level: Level) -> np.ndarray | None:
+    """The same per principal mode. Modes found from the noisy runs themselves hold all of their noise."""
+    return None if level.noise is None else run_noise(level) / min(level.y.shape)
+
+
 @dataclass(frozen=True, eq=False)
 class Known:
     """What is known at n places: the inputs `u`, the principal coordinates (n, K) of each cheaper source, and `base`
@@ -97,7 +107,9 @@ class FittedLink:
     def retuned(self, level: Level, known: Known, rows: np.ndarray) -> "FittedLink":
         """The same link with its parameters searched again on `rows` alone."""
         rest, pairs = self.targets(level, known), zip(self.posteriors, self.modes, strict=True)
-        return replace(self, posteriors=tuple(retuned(old, rest @ modes.T, rows, level.noise) for old, modes in pairs))
+        return replace(
+            self, posteriors=tuple(retuned(old, rest @ modes.T, rows, mode_noise(level)) for old, modes in pairs)
+        )
 
 
 @dataclass(frozen=True)
@@ -149,7 +161,7 @@ class Link:
             first = np.concatenate([theta[:count], np.zeros(len(scales)), theta[count:]])
         mean, groups = self._groups(rest)
         noise: Noise = "none" if level.exact else "auto"
-        fit = partial(fit_gp, kernel, x, noise=noise, stated=level.noise, pooled=True, start=first)
+        fit = partial(fit_gp, kernel, x, noise=noise, stated=mode_noise(level), pooled=True, start=first)
         # Later modes matter less, so their length scales are searched on fewer rows.
         posteriors = tuple(
             fit((rest - mean) @ modes.T, searched_rows=max(SEARCHED_ROWS // rank, _FEWEST_SEARCHED))

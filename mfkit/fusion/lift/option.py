@@ -9,7 +9,7 @@ from mfkit.data.level import Level, thinned, tiers
 from mfkit.dr.linear import principal
 from mfkit.errors import MfkitError
 from mfkit.fusion import Pipeline
-from mfkit.fusion.lift.link import FittedLink, Known, Link
+from mfkit.fusion.lift.link import FittedLink, Known, Link, mode_noise
 from mfkit.fusion.lift.stack import CheapModel, Stack, gather
 from mfkit.fusion.lift.weights import weigh_links
 from mfkit.gp.fitting import Noise
@@ -111,7 +111,7 @@ class Lift(Pipeline):
         if known.base is None:
             links = tuple(dict.fromkeys(replace(link, difference=False) for link in links))
         noise: Noise = "none" if level.exact else "auto"
-        own, theta = learn_geometry(level.columns, level.u, level.y, noise, level.noise, self.ridges)
+        own, theta = learn_geometry(level.columns, level.u, level.y, noise, mode_noise(level), self.ridges)
         lent = max(lower, key=lambda emulator: len(emulator.model.runs)).model.geometry if lower else own
         sizes = [emulator.basis.singular / len(emulator.model.runs) ** 0.5 for emulator in lower]
         geometries = {"own": (own, theta), "cheap": (lent, None)}

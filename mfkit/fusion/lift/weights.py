@@ -6,7 +6,7 @@ import numpy as np
 
 from mfkit.data.folds import make_folds, units
 from mfkit.data.level import Level
-from mfkit.fusion.lift.link import FittedLink, Known, Link
+from mfkit.fusion.lift.link import FittedLink, Known, Link, run_noise
 from mfkit.fusion.lift.stack import CheapModel, Weighting, gather, total_doubt
 
 _RETUNED_RUNS = 50  # above this, hold-out at fixed parameters is no longer too hopeful
@@ -85,16 +85,20 @@ def _weigh(
     `alone` form two camps, which are weighed more sharply, so that misleading cheap data cannot win by numbers.
     """
     means, variances = map(np.array, zip(*held, strict=True))
+    # A run's stated noise is no error of the model.
+    noise = run_noise(level)
+    typical = np.median(((level.y - means) ** 2).sum(2)) + 1e-300
+    trust = typical / (typical + noise)
 
     def inverse(guesses: np.ndarray, power: float) -> np.ndarray:
-        errors = ((level.y - guesses) ** 2).sum((1, 2)) + 1e-300
+        errors = ((level.y - guesses) ** 2).sum(2) @ trust + 1e-300
         return (errors.min() / errors) ** power
 
     camps = np.array([inverse(means, 1) * camp for camp in (alone, ~alone) if camp.any()]) + 1e-300
     camps /= camps.sum(1, keepdims=True)
     weights = inverse(np.tensordot(camps, means, 1), _SHARPNESS) @ camps
     weights /= weights.sum()
-    return weights, level.y - np.tensordot(weights, means, 1), np.tensordot(weights, variances, 1)
+    return weights, level.y - np.tensordot(weights, means, 1), np.tensordot(weights, variances, 1) + noise[:, None]
 
 
 def _moves(
