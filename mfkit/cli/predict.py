@@ -27,10 +27,10 @@ from mfkit.io.guards import ARRAY_LIMIT, check_size
 from mfkit.io.newdata import read_other_mesh, read_queries
 from mfkit.io.overwrite import check_holds_predictions
 from mfkit.io.results import Predictions, Result, as_arrays, as_table, carried
-from mfkit.io.shapes import motions
 from mfkit.io.table import AXES
 from mfkit.io.write import TABLE_SUFFIXES, write_csv, write_table
 from mfkit.model import Model, load
+from mfkit.studies.fitted import chosen
 
 _SUFFIXES = (*TABLE_SUFFIXES, ".vtu")
 _SHOWN_ROWS = 10
@@ -89,7 +89,7 @@ def _predict(model: Model, inputs: dict[str, np.ndarray], args: Namespace, runs:
     check_size(8 * count * width * (1 + with_std), ARRAY_LIMIT, f"A result of {count:,} rows by {width:,} values")
     mean, std = model.predict(inputs, True, runs) if with_std else (model.predict(inputs, runs=runs), None)
     results = {}
-    for name in _chosen(model, args.only):
+    for name in chosen(model, args.only):
         mesh, columns = with_labels(model, name, model.meshes[name]), model.columns[name]
         results[name] = Result(mean[:, columns], None if std is None else std[:, columns], mesh)
         if shape := model.reading.get("shapes", {}).get(name):
@@ -101,14 +101,6 @@ def _predict(model: Model, inputs: dict[str, np.ndarray], args: Namespace, runs:
             carrier = moving if shape["on_cells"] else None
             results[name] = replace(results[name], carrier=carrier, motion=motion if motion.any() else None)
     return Predictions(inputs, results, model.support(inputs))
-
-
-def _chosen(model: Model, only: list[str] | None) -> list[str]:
-    names = [name for name in model.quantities if name not in motions(model.reading)]
-    for name in only or ():
-        if not any(name in (each, each[:-2]) for each in names):
-            raise unknown("quantity in --only:", name, names)
-    return [name for name in names if not only or name in only or (name[:-2] in only and name[:-2] not in names)]
 
 
 def _onto(predictions: Predictions, args: Namespace) -> Predictions:

@@ -73,7 +73,7 @@ class Committee(Predictor):
                 for name in expert.sources or (self.target,)
             )
             against = against + (expert.level is not None) * _UNANCHORED * (1 - 1 / remote)
-            scores[i] = self.merits[i] - against - _CERTAINTY * np.log(variances[i])
+            scores[i] = self.merits[i] - against - _CERTAINTY * np.log(variances[i] + expert.least_doubt)
         weights = np.exp(scores - scores.real.max(0))
         return weights / weights.sum(0), means, variances
 

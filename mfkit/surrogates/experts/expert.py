@@ -42,6 +42,12 @@ class Expert:
         base = x[:, u.shape[1]] if self.level is None else self.level
         return base + cross @ gp.weights[:, 0], np.where(share.real > 0, share, 0) * gp.variance[0], white
 
+    @cached_property
+    def least_doubt(self) -> float:
+        """A hundredth of the typical variance between runs. Weights that followed the variance all the way to 0 at a
+        run would put a ripple there."""
+        return float(0.01 * np.median(self.posterior.held_out()[1]) * self.posterior.variance[0])
+
     @property
     def noise(self) -> float:
         """The noise variance of a typical run."""
