@@ -91,7 +91,7 @@ def gp() -> None:
     for rows in (50, 200, 1000):
         for inputs in (2, 8):
             u, cells, seconds = design(rows, inputs), [], []
-            # egobox is the slower peer by far at 200 rows already, and takes many minutes at 1,000.
+            # egobox is left out at 1,000 rows: it is the slower peer by far at 200 already.
             for library in (ours, with_libkriging, with_egobox)[: 2 if rows > 200 else 3]:
                 time, predict = timed(
                     partial(library, u, response(u)), 5 if rows * (library is not with_egobox) in (50, 200) else 1
@@ -104,23 +104,27 @@ def gp() -> None:
 
 
 def predict() -> None:
-    """Scalar AR1 at 20+100 runs and 4 inputs."""
+    """Scalar AR1 at 20+100 runs and 4 inputs, with the default kernel and with the most likely one."""
     from smt.applications import MFK
 
     hf, lf = sources = scalar_pair(20, 100, 4)
-    ours, theirs = fit(sources, "ar1"), MFK(theta0=np.ones(4), corr="matern52", print_global=False)
+    theirs = MFK(theta0=np.ones(4), corr="matern52", print_global=False)
     theirs.set_training_values(lf.inputs[np.r_[20:100, :20]], lf.outputs[np.r_[20:100, :20]], name=0)
     theirs.set_training_values(hf.inputs, hf.outputs)
     theirs.train()
-    print(f"AR1 error {error(ours.predict, 4):.3g}, SMT {error(theirs.predict_values, 4):.3g}")
-    for count, calls in ((1, 300), (100_000, 1)):
-        u = design(count, 4, 1)
-        fast, slow = (
-            timed(lambda model=model, u=u, calls=calls: [model(u) for _ in range(calls)], 5 if count == 1 else 2)[0]
-            / calls
-            for model in (ours.predict, theirs.predict_values)
-        )
-        print(f"Predict {count} points: {slow / fast:.1f} times faster than SMT ({fast:.3g} s)", flush=True)
+
+    def seconds(model: Callable[[np.ndarray], Any]) -> np.ndarray:
+        one, many = design(1, 4, 1), design(100_000, 4, 1)
+        return np.array([timed(lambda: [model(one) for _ in range(300)], 5)[0] / 300, timed(lambda: model(many), 2)[0]])
+
+    slow = seconds(theirs.predict_values)
+    print(
+        f"SMT: one point {slow[0]:.3g} s, 100,000 points {slow[1]:.3g} s, error {error(theirs.predict_values, 4):.3g}"
+    )
+    for kernel in ("matern52", "best"):
+        ours = mfkit.fit(sources, "ar1", ["validation=none", f"surrogate.kernel={kernel}"]).predict
+        one, many = slow / seconds(ours)
+        print(f"kernel={kernel}: {one:.1f} and {many:.1f} times faster, error {error(ours, 4):.3g}", flush=True)
 
 
 def fields() -> None:
