@@ -58,12 +58,15 @@ class Followed(Predictor):
         return self.smooth.tail_freedom()
 
 
-def blend(scene: Scene, smooth: Stack, candidates: Iterable[tuple[str, Candidate]]) -> Predictor:
-    """Weigh the candidates that rival the `smooth` model by their held-out errors; with none, give that back."""
+def blend(scene: Scene, smooth: Stack, candidates: Iterable[tuple[str, Candidate]], sharp: float) -> Predictor:
+    """Weigh the candidates that rival the `smooth` model by their held-out errors; with none, give that back.
+
+    A few runs can favour a candidate by luck. So the less `sharp` the smooth model's errors, the more it must gain.
+    """
     errors, chosen = [_typical(np.array([(each.residuals**2).sum(1) for each in (smooth.usual, smooth.fresh)]))], {}
     for name, candidate in candidates:
         error = _typical(candidate.errors) * _optimism(scene.target, candidate.model)
-        if error[0] < _RIVAL * errors[0][0]:
+        if error[0] < min(_RIVAL, 3 * sharp) * errors[0][0]:
             errors.append(error)
             chosen[name] = candidate
     if not chosen:

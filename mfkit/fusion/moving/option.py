@@ -48,9 +48,9 @@ class Moving(Lift):
         smooth, scene = super().fit(levels), scene_of(levels[0])
         if scene is None or not self.follow or len(smooth.runs) < len(levels[0]):
             return smooth
-        if sharp_share(scene, smooth.usual.residuals) < self.sharp:
+        if (sharp := sharp_share(scene, smooth.usual.residuals)) < self.sharp:
             return smooth
-        return blend(scene, smooth, self._candidates(scene, smooth, levels))
+        return blend(scene, smooth, self._candidates(scene, smooth, levels), sharp)
 
     def _candidates(self, scene: Scene, smooth: Stack, levels: Sequence[Level]) -> Iterator[tuple[str, Candidate]]:
         backdrops = {
