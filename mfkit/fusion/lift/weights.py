@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mfkit.data.folds import make_folds, units
+from mfkit.data.folds import companions, make_folds
 from mfkit.data.level import Level
 from mfkit.fusion.lift.link import FittedLink, Known, Link, run_noise
 from mfkit.fusion.lift.stack import CheapModel, Weighting, gather, total_doubt
@@ -38,7 +38,7 @@ def weigh_links(
 
 def _held_out(member: FittedLink, level: Level, known: Known, cases: Sequence[Known]) -> Held:
     """The member's mean and variance at each run, fitted without it, given each of `cases` as what is known there."""
-    dropped = _companions(level)
+    dropped = companions(level)
     if len(level) > _RETUNED_RUNS:
         if not known.latents:
             return [member.held_out(level)]
@@ -59,7 +59,7 @@ def _without_hindsight(
     searched = [index for index, link in enumerate(links) if link.alone and link.adapt]
     if not searched or len(level) > _RETUNED_RUNS:
         return held
-    fixed = members[searched[0]].predict(known, False, _companions(level))[0]
+    fixed = members[searched[0]].predict(known, False, companions(level))[0]
     honest, hopeful = (np.linalg.norm(level.y - mean) for mean in (held[searched[0]][0][0], fixed))
     factor = max(honest / hopeful, 1.0) if hopeful else 1.0
     return [
@@ -68,12 +68,6 @@ def _without_hindsight(
         else each
         for link, each in zip(links, held, strict=True)
     ]
-
-
-def _companions(level: Level) -> list[np.ndarray]:
-    """For each run, those that are held out with it."""
-    together = {row: rows for rows in units(level) for row in rows.tolist()}
-    return [together[row] for row in range(len(level))]
 
 
 def _weigh(
