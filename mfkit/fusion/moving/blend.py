@@ -61,12 +61,14 @@ class Followed(Predictor):
 def blend(scene: Scene, smooth: Stack, candidates: Iterable[tuple[str, Candidate]], sharp: float) -> Predictor:
     """Weigh the candidates that rival the `smooth` model by their held-out errors; with none, give that back.
 
-    A few runs can favour a candidate by luck. So the less `sharp` the smooth model's errors, the more it must gain.
+    A few runs can favour a candidate by luck. So unless a cheap source's many runs guide it, it must gain the more,
+    the less `sharp` the smooth model's errors are.
     """
     errors, chosen = [_typical(np.array([(each.residuals**2).sum(1) for each in (smooth.usual, smooth.fresh)]))], {}
     for name, candidate in candidates:
         error = _typical(candidate.errors) * _optimism(scene.target, candidate.model)
-        if error[0] < min(_RIVAL, 3 * sharp) * errors[0][0]:
+        limit = _RIVAL if isinstance(candidate.model.cheap, Guide) else min(_RIVAL, 3 * sharp)
+        if error[0] < limit * errors[0][0]:
             errors.append(error)
             chosen[name] = candidate
     if not chosen:

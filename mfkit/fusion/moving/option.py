@@ -33,7 +33,7 @@ class Moving(Lift):
 
     option = "moving"
     follow: tuple[Way, ...] = ("whole", "detail", "guided", "mapped")
-    sharp: float = 0.12
+    sharp: float = 0.1
 
     def __post_init__(self) -> None:
         super().__post_init__()
