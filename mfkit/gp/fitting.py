@@ -136,7 +136,7 @@ def _check_size(rows: int) -> None:
     if rows > MOST_ROWS:
         raise MfkitError(
             f"An exact Gaussian process on {rows:,} rows needs about {32 * rows**2 / 2**30:.0f} GiB; the limit is "
-            f"{MOST_ROWS:,} rows. Give this source fewer rows."
+            f"{MOST_ROWS:,} rows. Use method=auto, which approximates a large cheap source, or give fewer rows."
         )
 
 
