@@ -64,10 +64,13 @@ def test_intervals_cover_and_are_wide_at_the_front_only(model):
     assert model.predict([[1.2, 1.6]], True)[1].mean() > 2 * model.predict(QUERIES, True)[1].mean()
 
 
-def test_the_jacobian_matches_differences(model):
-    differences = [(model.predict(QUERIES + step) - model.predict(QUERIES - step)) / 2e-6 for step in 1e-6 * np.eye(2)]
+def test_the_jacobian_matches_differences_and_has_no_ripple(model):
+    def differences(function):
+        return np.stack([(function(QUERIES + step) - function(QUERIES - step)) / 2e-6 for step in 1e-6 * np.eye(2)], -1)
+
     slopes = model.jacobian(QUERIES)
-    assert rms(slopes, np.stack(differences, -1)) < 0.01 * rms(slopes)
+    assert rms(slopes, differences(model.predict)) < 0.01 * rms(slopes)
+    assert rms(slopes, differences(front)) < 0.4 * rms(slopes)
 
 
 def test_a_bundle_predicts_the_same(model, tmp_path):

@@ -19,6 +19,7 @@ from mfkit.gp.isotropic import Isotropic
 from mfkit.gp.kernels import Kernel, Linear, Stationary
 
 _DETAIL = 0.05  # features narrower than this share of the canvas count as detail
+_POOLED = 0.008  # share of the canvas over which runs are pooled; any finer, and their scatter becomes a ripple
 
 
 class Candidate(NamedTuple):
@@ -114,10 +115,14 @@ def _aligned(scene: Scene, shifts: np.ndarray) -> np.ndarray:
     canvas, aligned = scene.canvas, warp.align(scene.images, shifts)
     origins = warp.origins(shifts, canvas.place(scene.frame.mesh)[:, scene.sample])
     cells, size = canvas.cells(origins).ravel(), aligned[0].size
-    counts = np.bincount(cells, minlength=size) + 1
+
+    def pooled(values: np.ndarray | None) -> np.ndarray:
+        return blurred(np.bincount(cells, values, size).reshape(1, *canvas.shape).astype(float), _POOLED)
+
+    counts = pooled(None) + 1
     for _ in range(2):
         missed = scene.fields[:, scene.sample] - read(aligned, origins)[0]
-        aligned += (np.bincount(cells, (missed - missed.mean(0)).ravel(), size) / counts).reshape(canvas.shape)
+        aligned += pooled((missed - missed.mean(0)).ravel()) / counts
     return aligned
 
 
