@@ -8,6 +8,7 @@ from itertools import groupby
 import numpy as np
 
 from mfkit.data.frame import Frame
+from mfkit.data.subset import some_rows
 from mfkit.data.transfer import Transfer
 from mfkit.errors import MfkitError
 
@@ -64,6 +65,10 @@ class Level:
         """The runs at the indices, or under the mask, `keep`."""
         per_run = {name: getattr(self, name) for name in ("u", "y", "common", "noise", "groups")}
         return replace(self, **{name: values[keep] for name, values in per_run.items() if values is not None})
+
+    def some(self, count: int) -> "Level":
+        """At most `count` of the runs, drawn with a fixed seed and kept in their order."""
+        return self.rows(np.sort(some_rows(len(self), count)))
 
     def with_outputs(self, y: np.ndarray) -> "Level":
         """The same runs with other outputs (n, any), such as latent coordinates or residuals."""

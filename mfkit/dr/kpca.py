@@ -8,6 +8,7 @@ import numpy as np
 
 from mfkit.data.folds import make_folds
 from mfkit.data.level import Level, require_runs
+from mfkit.data.subset import some_rows
 from mfkit.dr.nonlinear import Chart, Nonlinear, kernel_projection, significant, squared_distances
 from mfkit.errors import MfkitError
 
@@ -67,7 +68,7 @@ class Kpca(Nonlinear):
         from scipy.linalg import cho_factor, cho_solve
 
         if len(level) > _SEARCHED_RUNS:
-            level = level.rows(np.random.default_rng(0).permutation(len(level))[:_SEARCHED_RUNS])
+            level = level.rows(some_rows(len(level), _SEARCHED_RUNS))
         errors = {key: level.y.copy() for key in product(self.gammas, self.gammas, self.alphas)}
         for gamma, fold in product(self.gammas, make_folds(level, 10)):
             kept = np.delete(level.y, fold, axis=0)

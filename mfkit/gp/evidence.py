@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mfkit.data.subset import some_rows
 from mfkit.gp.fitting import condition
 from mfkit.gp.kernels import Kernel
 from mfkit.gp.likelihood import Likelihood
@@ -97,7 +98,7 @@ def weigh(hypotheses: Sequence[Hypothesis], stated: np.ndarray | None, exact: bo
     n = len(hypotheses[0].y)
 
     def trial(index: int, count: int) -> _Trial:
-        return _Trial(hypotheses[index], np.zeros(n) if stated is None else stated, _some_rows(n, count))
+        return _Trial(hypotheses[index], np.zeros(n) if stated is None else stated, _at_most(n, count))
 
     def best(keep: int, count: int) -> dict[int, _Tuned]:
         costs = {index: trial(index, count).cost(each) for index, each in tuned.items()}
@@ -125,9 +126,9 @@ def weigh(hypotheses: Sequence[Hypothesis], stated: np.ndarray | None, exact: bo
 
 def cost_of_scatter(y: np.ndarray) -> float:
     """The `cost` of explaining `y` (n,) as independent scatter around a constant."""
-    used = y[_some_rows(len(y), _JUDGED)]
+    used = y[_at_most(len(y), _JUDGED)]
     return float(0.5 * len(used) * (1 + np.log(used.var() + 1e-300)) + np.log(len(used)))
 
 
-def _some_rows(total: int, count: int) -> np.ndarray:
-    return np.arange(total) if total <= count else np.random.default_rng(0).permutation(total)[:count]
+def _at_most(total: int, count: int) -> np.ndarray:
+    return np.arange(total) if total <= count else some_rows(total, count)

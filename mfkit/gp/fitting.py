@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from mfkit.data.subset import some_rows
 from mfkit.errors import MfkitError
 from mfkit.gp.algebra import Scaled
 from mfkit.gp.kernels import Kernel
@@ -37,7 +38,7 @@ class _Problem:
     def subset(self, count: int) -> "_Problem":
         if count >= len(self.x):
             return self
-        rows = np.random.default_rng(0).permutation(len(self.x))[:count]
+        rows = some_rows(len(self.x), count)
         trend = self.trend[rows][:, independent_columns(self.trend[rows])]
         stated = None if self.stated is None else self.stated[rows]
         return replace(self, x=self.x[rows], y=self.y[rows], trend=trend, stated=stated)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mfkit.data.subset import some_rows
 from mfkit.gp.algebra import Informed
 from mfkit.gp.fitting import Noise, fit_gp
 from mfkit.gp.kernels import Family, Kernel, Stationary
@@ -59,10 +60,10 @@ def learn_geometry(
 
     Up to `ridges` are added one by one, each only if it gains more log likelihood than it has parameters.
     """
-    d, order = len(columns), np.random.default_rng(0).permutation(len(x))
+    d = len(columns)
 
     def fitted(kernel: Oblique, count: int, start: np.ndarray | None) -> Posterior:
-        rows = order[:count]
+        rows = some_rows(len(x), count)
         known = None if stated is None else stated[rows]
         return fit_gp(kernel, x[rows], y[rows], noise=noise, stated=known, pooled=True, start=start)
 

@@ -8,6 +8,7 @@ from matplotlib.patches import Rectangle
 from scipy.spatial import cKDTree
 
 from mfkit.data.records import SourceFacts
+from mfkit.data.subset import some_rows
 from mfkit.model import Model
 from mfkit.report.drawing import ALERT, MUTED, colour_of, dots, evenly, image, label, legend, panels, plain
 from mfkit.report.exhibit import Exhibit, number, percent, point
@@ -130,4 +131,4 @@ def _pair(axes: Axes, model: Model, pair: tuple[str, str]) -> list[tuple[object,
 
 def _spots(source: SourceFacts, columns: list[int], failed: bool) -> np.ndarray:
     spots = np.unique(source.codes[source.failed == failed][:, columns], axis=0)
-    return spots[np.random.default_rng(0).permutation(len(spots))[:_MOST_RUNS]].T
+    return spots[some_rows(len(spots), _MOST_RUNS)].T

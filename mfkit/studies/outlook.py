@@ -77,7 +77,7 @@ def error_terms(
     for level in reversed(levels):
         below = [stage for stage in stages if stage.level.fidelity < level.fidelity or level is levels[0]]
         if len(level) > _MOST_RUNS:
-            level = level.rows(np.sort(np.random.default_rng(0).permutation(len(level))[:_MOST_RUNS]))
+            level = level.some(_MOST_RUNS)
         basis = principal(level.y).leading(_MOST_LATENTS)
         if len(basis.modes):
             stages.append(_stage(level, basis, below))

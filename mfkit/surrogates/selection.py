@@ -76,7 +76,7 @@ class Select(Surrogate):
         target, *cheap = levels
         emulators = Linking(self).emulate(levels)
         # Above 1000 runs the candidates are compared on a part of them, and only the winner sees all.
-        judged = [target.rows(np.sort(np.random.default_rng(0).permutation(len(target))[:_JUDGED_ROWS])), *cheap]
+        judged = [target.some(_JUDGED_ROWS), *cheap]
         pool = [self._with_emulator(each) for each in (self.multi if cheap else self.single)]
         trials = [(each, each.fit(judged)) for each in pool if _eligible(each, judged)]
         errors = np.array([leave_one_out_error(model) for _, model in trials])

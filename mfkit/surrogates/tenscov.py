@@ -50,7 +50,7 @@ class TensCovSettings:
 
     def fit(self, levels: Sequence[Level]) -> Tensorised:
         level, kernel = levels[0], Stationary(levels[0].columns, self.kernel)
-        few = level.rows(np.sort(np.random.default_rng(0).permutation(len(level))[:_TUNED_RUNS]))
+        few = level.some(_TUNED_RUNS)
         posterior = condition(
             kernel, tune_by_holdout(kernel, few.u, few.y, make_folds(few, self.folds)), level.u, level.y
         )
