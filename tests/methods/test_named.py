@@ -107,7 +107,7 @@ def test_it_cross_validates(method):
 
 @pytest.mark.skipif(not SHARED.is_dir(), reason="needs the heat data")
 @named
-def test_it_fits_the_heat_equation_on_three_meshes(method):
+def test_it_fits_the_heat_equation_on_three_meshes(method, tmp_path):
     data = {name: np.load(SHARED / "heat" / f"{name}.npz") for name in ("hf", "mf", "lf")}
     given = [
         mfkit.Source(
@@ -115,7 +115,10 @@ def test_it_fits_the_heat_equation_on_three_meshes(method):
         )
         for (name, each), count in zip(data.items(), (10, 12, 16), strict=True)
     ]
-    guess = mfkit.fit(given, method, ["validation=none", *FEW_BASES.get(method, [])]).predict(
-        data["hf"]["inputs"][-50:]
+    model, queries = (
+        mfkit.fit(given, method, ["validation=none", *FEW_BASES.get(method, [])]),
+        data["hf"]["inputs"][-50:],
     )
+    guess = model.predict(queries)
+    np.testing.assert_array_equal(mfkit.load(model.save(tmp_path / "heat.zarr.zip")).predict(queries), guess)
     assert e_norm(data["hf"]["outputs"][-50:], guess) < (3 if method == "F-LFPCA-AR1" else 0.7)
