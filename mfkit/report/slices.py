@@ -29,7 +29,7 @@ ON, NEAR = 0.005, 0.1
 #: A near run is drawn if the model there differs from the slice by at most this share of its rise along the slice.
 ALIKE = 0.05
 MEAN = Mark("model", MODEL, "line")
-CHEAP_ONLY = Mark("only less trusted sources have data", MUTED, "band")
+CHEAP_ONLY = Mark("less trusted sources only", MUTED, "band")
 _OLD = Mark("old model, with its interval dotted", ALERT, "line")
 
 

@@ -6,17 +6,22 @@ const section = document.getElementById("live");
 
 DATA.quantities.forEach((quantity, i) => ([quantity.atPoint, quantity.onNodes] = FUNCTIONS[i]));
 let query = DATA.inputs.map((input) => input.start);
-let quantity, fields = [], slices = [], timer;
+let quantity;
+let fields = [];
+let slices = [];
+let timer;
 
 /** A value with as many digits as tell apart 10 ** `places` steps of the input's range. */
 function rounded(input, value, places) {
-  const size = input.log ? 0 : Math.log10(Math.abs(value) / (input.high - input.low)), digits = places + 1 + Math.floor(size);
+  const size = input.log ? 0 : Math.log10(Math.abs(value) / (input.high - input.low));
+  const digits = places + 1 + Math.floor(size);
   return digits < 1 ? 0 : Number(value.toPrecision(Math.min(digits, 15)));
 }
 
 function showInputs() {
   DATA.inputs.forEach((input, i) => {
-    const field = byId(`field-${i}`), slider = byId(`slider-${i}`);
+    const field = byId(`field-${i}`);
+    const slider = byId(`slider-${i}`);
     if (field) Object.assign(field, { value: rounded(input, query[i], 5), ariaInvalid: false });
     if (slider) slider.value = share(input, query[i]);
   });
@@ -32,7 +37,8 @@ function setInput(i, value) {
 }
 
 function listen(input, i) {
-  const field = byId(`field-${i}`), slider = byId(`slider-${i}`);
+  const field = byId(`field-${i}`);
+  const slider = byId(`slider-${i}`);
   field?.addEventListener("input", () => {
     const value = field.value === "" ? NaN : Number(field.value);
     const isValid = Number.isFinite(value) && (value > 0 || !input.log);
@@ -52,7 +58,8 @@ function listen(input, i) {
 function showQuantity(chosen) {
   for (const each of [...fields, ...slices]) each.plot.remove();
   quantity = DATA.quantities[chosen];
-  for (const part of section.querySelectorAll("[data-quantity]")) part.hidden = part.dataset.quantity !== String(chosen);
+  for (const part of section.querySelectorAll("[data-quantity]"))
+    part.hidden = part.dataset.quantity !== String(chosen);
   fields = fieldPlots(byId("fields"), quantity);
   slices = quantity.slices.map((index) => new Slice(byId("slices"), quantity, index));
   redraw();
@@ -71,7 +78,8 @@ function redraw() {
 
 /** Draw these slices with the points that there is time for, and come back for the rest. */
 function refine(some) {
-  const end = performance.now() + SLICE_TIME, unfinished = () => some.filter((slice) => slice.pending.length);
+  const end = performance.now() + SLICE_TIME;
+  const unfinished = () => some.filter((slice) => slice.pending.length);
   for (let round = 0; unfinished().length && (round < 3 || performance.now() < end); round++) {
     for (const slice of some) slice.refine();
   }
@@ -83,7 +91,7 @@ function refine(some) {
 
 function showAnswers() {
   DATA.quantities.forEach((each, i) => {
-    const { mean: [mean], std: [std], support: [rank] } = each.atPoint(query), [low, high] = interval(each, mean, std);
+    const { mean, low, high, rank } = answer(each, query);
     const digits = Math.min(Math.max(2 + Math.ceil(Math.log10(Math.abs(mean) / (high - low))), 3), 9) || 3;
     const [, value, ends, support] = byId("answers").rows[i].cells;
     value.textContent = `${written(mean, Math.max(digits, 6))} ${each.unit ?? ""}`.trim();
@@ -97,7 +105,8 @@ function showNearest() {
   const body = byId("nearest");
   body?.replaceChildren();
   for (const source of quantity.runs) {
-    const nearest = nearestRun(source, query), row = append(body, "tr");
+    const nearest = nearestRun(source, query);
+    const row = append(body, "tr");
     append(row, "td", DATA.sources[source.rank].name);
     append(append(row, "td"), "button", source.labels[nearest.row]).onclick = () => {
       query = nearest.query;
@@ -105,7 +114,7 @@ function showNearest() {
       redraw();
     };
     append(row, "td", written(source.values[nearest.row], 6));
-    append(row, "td", `${Math.round(100 * nearest.gap)} %`);
+    append(row, "td", `${written(Math.round(100 * nearest.gap))} %`);
   }
 }
 

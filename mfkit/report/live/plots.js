@@ -7,7 +7,8 @@ const MARGINS = { left: 58, right: 14, top: 8, ticks: 26, label: 18 };
 /** A number to some significant digits, or a dash. */
 function written(value, digits = 4) {
   if (!Number.isFinite(value)) return "–";
-  const rounded = Number(value.toPrecision(digits)), size = Math.abs(rounded);
+  const rounded = Number(value.toPrecision(digits));
+  const size = Math.abs(rounded);
   return size > 0 && (size < 1e-3 || size >= 1e6) ? rounded.toExponential() : String(rounded);
 }
 
@@ -17,9 +18,17 @@ function interval(quantity, mean, std) {
   return quantity.log ? [mean * Math.exp(-reach / mean), mean * Math.exp(reach / mean)] : [mean - reach, mean + reach];
 }
 
+/** The `mean` at a query, the `low` and `high` end of its interval, and the `rank` of the best source with data. */
+function answer(quantity, query) {
+  const { mean, std, support } = quantity.atPoint(query);
+  const [low, high] = interval(quantity, mean[0], std[0]);
+  return { mean: mean[0], low, high, rank: support[0] };
+}
+
 /** The least and the largest finite value. */
 function extent(values) {
-  let low = Infinity, high = -Infinity;
+  let low = Infinity;
+  let high = -Infinity;
   for (const value of values) {
     if (Number.isFinite(value)) [low, high] = [Math.min(low, value), Math.max(high, value)];
   }
@@ -37,7 +46,8 @@ function padded([low, high], share, log = false) {
 
 /** A range that shows all of `held`, and as much of `wanted` as does not flatten it. */
 function framed(held, wanted, log = false) {
-  const [lowest, highest] = extent([...held, ...wanted]), room = padded(extent(held), 0.3, log);
+  const [lowest, highest] = extent([...held, ...wanted]);
+  const room = padded(extent(held), 0.3, log);
   return padded([Math.max(lowest, room[0]), Math.min(highest, room[1])], 0.05, log);
 }
 
@@ -51,11 +61,13 @@ function append(parent, tag, text = "") {
 /** A series whose path `trace` adds to, from its columns in pixels. Null or NaN leaves a gap. */
 function layer(look, trace) {
   const paths = (plot, index) => {
-    const [x, ...rest] = plot.data[index], path = new Path2D();
-    const pixels = (values, scale) => Array.from(values, (value) => {
-      const place = plot.valToPos(value ?? NaN, scale, true);
-      return Math.max(-1e5, Math.min(1e5, place)); // a canvas drops shapes that reach much farther
-    });
+    const [x, ...rest] = plot.data[index];
+    const path = new Path2D();
+    const pixels = (values, scale) =>
+      Array.from(values, (value) => {
+        const place = plot.valToPos(value ?? NaN, scale, true);
+        return Math.max(-1e5, Math.min(1e5, place)); // a canvas drops shapes that reach much farther
+      });
     trace(path, pixels(x, "x"), ...rest.map((values) => pixels(values, "y")));
     return { stroke: look.stroke ? path : null, fill: look.fill ? path : null, flags: 0 };
   };
@@ -116,7 +128,8 @@ function stretchLayer(fill) {
 
 /** A fill of slanted lines. */
 function hatching(colour) {
-  const tile = document.createElement("canvas"), side = Math.round(7 * uPlot.pxRatio);
+  const tile = document.createElement("canvas");
+  const side = Math.round(7 * uPlot.pxRatio);
   tile.width = tile.height = side;
   const pen = tile.getContext("2d");
   pen.strokeStyle = colour;
@@ -126,28 +139,42 @@ function hatching(colour) {
 }
 
 function axis(scale, { label, log, categories }) {
-  const look = { scale, font: FONT, stroke: "#44505c", grid: { show: false }, ticks: { stroke: "#8a949e", width: 1, size: 4 } };
+  const look = {
+    scale,
+    font: FONT,
+    stroke: "#44505c",
+    grid: { show: false },
+    ticks: { stroke: "#8a949e", width: 1, size: 4 },
+  };
   look.border = { show: true, stroke: "#8a949e", width: 1 };
   look.gap = 2;
   look.size = scale === "x" ? MARGINS.ticks : MARGINS.left;
   look.values = (_, ticks) => ticks.map((tick) => written(tick, 7));
   if (label) Object.assign(look, { label, labelFont: FONT, labelSize: MARGINS.label });
   if (log) {
-    look.values = (_, ticks) => ticks.map((tick) => (tick < 0.01 || tick > 1000 ? tick.toExponential().replace("+", "") : String(tick)));
+    look.values = (_, ticks) =>
+      ticks.map((tick) => (tick < 0.01 || tick > 1000 ? tick.toExponential().replace("+", "") : String(tick)));
     look.filter = (_, ticks) => ticks;
     look.splits = (_, __, low, high) => logTicks(low, high);
   }
   if (categories) {
-    const step = Math.ceil(categories.length / 4), letters = Math.floor(32 / Math.min(categories.length, 4));
+    const step = Math.ceil(categories.length / 5);
     look.splits = () => [...categories.keys()].filter((place) => place % step === 0);
-    look.values = (_, ticks) => ticks.map((tick) => categories[tick].slice(0, letters));
+    look.values = (plot, ticks) => {
+      const letters = Math.floor((plot.width - MARGINS.left - MARGINS.right) / ticks.length / 6.5);
+      return ticks
+        .map((tick) => categories[tick])
+        .map((word) => (word.length > letters ? `${word.slice(0, letters - 1)}…` : word));
+    };
   }
   return look;
 }
 
 /** At most five powers of ten, or the ends of a range that holds fewer than two. */
 function logTicks(low, high) {
-  const first = Math.ceil(Math.log10(low)), last = Math.floor(Math.log10(high)), ticks = [];
+  const first = Math.ceil(Math.log10(low));
+  const last = Math.floor(Math.log10(high));
+  const ticks = [];
   if (last <= first) return padded([low, high], -0.1, true).map((value) => Number(value.toPrecision(2)));
   for (let power = first; power <= last; power += Math.ceil((last - first + 1) / 5)) ticks.push(Number(`1e${power}`));
   return ticks;
@@ -177,7 +204,8 @@ class Plot {
 
   /** `columns` has the data of each layer. */
   draw(columns, xRange, yRange) {
-    const { plot } = this, width = this.figure.clientWidth;
+    const { plot } = this;
+    const width = this.figure.clientWidth;
     plot.batch(() => {
       if (width !== plot.width) plot.setSize({ width, height: this.height(width) });
       plot.setData([null, ...columns], false);

@@ -15,7 +15,9 @@ function distance(source, run, query, skipped) {
   let largest = 0;
   DATA.inputs.forEach((input, i) => {
     if (i === skipped || !input.varies || source.ignores.includes(i)) return;
-    const gap = input.categories ? Number(run[i] !== query[i]) : Math.abs(share(input, run[i]) - share(input, query[i]));
+    const gap = input.categories
+      ? Number(run[i] !== query[i])
+      : Math.abs(share(input, run[i]) - share(input, query[i]));
     largest = Math.max(largest, gap);
   });
   return largest;
@@ -34,11 +36,14 @@ function coarseToFine(count) {
 class Slice {
   constructor(parent, quantity, index) {
     Object.assign(this, { quantity, index, input: DATA.inputs[index] });
-    const { mean, cheap } = DATA.colours, colours = quantity.runs.map((source) => DATA.sources[source.rank].colour).reverse();
+    const { mean, cheap } = DATA.colours;
+    const colours = quantity.runs.map((source) => DATA.sources[source.rank].colour).reverse();
     const layers = [
       stretchLayer(cheap + "2a"),
       stretchLayer(hatching(DATA.colours.void)),
-      ...(this.input.categories ? [barLayer(mean, 12), dotLayer({ fill: mean }, 3)] : [bandLayer(mean), lineLayer(mean)]),
+      ...(this.input.categories
+        ? [barLayer(mean, 12), dotLayer({ fill: mean }, 3)]
+        : [bandLayer(mean), lineLayer(mean)]),
       ...colours.flatMap((colour) => [dotLayer({ stroke: colour }, 2.6), dotLayer({ fill: colour }, 3)]),
       lineLayer(mean, { width: 1, dash: [4, 4] }),
     ];
@@ -47,47 +52,59 @@ class Slice {
 
   /** Forget the points, unless the query has only moved along this slice. */
   moveTo(query) {
-    const { input, index } = this, place = share(input, query[index]);
-    const [from, to] = [Math.min(place, 0), Math.max(place, 1)], key = String([query.with(index, 0), from, to]);
+    const { input, index } = this;
+    const place = share(input, query[index]);
+    const [from, to] = [Math.min(place, 0), Math.max(place, 1)];
+    const key = String([query.with(index, 0), from, to]);
     this.query = query;
     if (key === this.key) return;
     const count = input.categories?.length ?? (DATA.inputs.length === 1 ? 257 : 49);
     this.key = key;
-    this.x = Array.from({ length: count }, (_, i) => (input.categories ? i : valueAt(input, from + ((to - from) * i) / (count - 1))));
+    this.x = Array.from({ length: count }, (_, i) =>
+      input.categories ? i : valueAt(input, from + ((to - from) * i) / (count - 1)),
+    );
     this.points = new Array(count);
     this.pending = coarseToFine(count);
   }
 
   /** Compute one more point, if any is left. */
   refine() {
-    const place = this.pending.shift(), { quantity } = this;
+    const place = this.pending.shift();
     if (place === undefined) return;
-    const { mean: [mean], std: [std], support: [rank] } = quantity.atPoint(this.query.with(this.index, this.x[place]));
-    const [low, high] = interval(quantity, mean, std);
-    this.points[place] = { x: this.x[place], mean, low, high, rank };
+    const x = this.x[place];
+    this.points[place] = { x, ...answer(this.quantity, this.query.with(this.index, x)) };
   }
 
   draw() {
-    const { input, quantity } = this, points = this.points.filter(Boolean), column = (key) => points.map((point) => point[key]);
-    const x = column("x"), runs = quantity.runs.toReversed().flatMap((source) => this.runs(source, points));
-    const [low, high] = this.range(points, runs.flatMap(([, values]) => values)), at = this.query[this.index];
+    const { input, quantity } = this;
+    const points = this.points.filter(Boolean);
+    const column = (key) => points.map((point) => point[key]);
+    const x = column("x");
+    const runs = quantity.runs.toReversed().flatMap((source) => this.runs(source, points));
+    const runValues = runs.flatMap(([, values]) => values);
+    const xRange = input.categories ? [-0.5, this.x.length - 0.5] : padded(extent(this.x), 0.015, input.log);
+    const yRange = this.range(points, runValues);
+    const at = this.query[this.index];
     const columns = [
       [this.stretches(points, (rank) => rank > 0 && rank < quantity.target)],
       [this.stretches(points, (rank) => rank === 0)],
       [x, column("low"), column("high")],
       [x, column("mean")],
       ...runs,
-      [[at, at], [low, high]],
+      [[at, at], yRange],
     ];
-    this.plot.draw(columns, input.categories ? [-0.5, this.x.length - 0.5] : padded(extent(this.x), 0.015, input.log), [low, high]);
+    this.plot.draw(columns, xRange, yRange);
   }
 
   /** The columns of a source's runs near the slice and on it, chosen as in the static slices. */
   runs(source, points) {
-    const near = [[], []], on = [[], []], [lowest, highest] = extent(points.map((point) => point.mean));
+    const near = [[], []];
+    const on = [[], []];
+    const [lowest, highest] = extent(points.map((point) => point.mean));
     if (source.ignores.includes(this.index)) return [near, on];
     source.inputs.forEach((run, row) => {
-      const x = run[this.index], gap = distance(source, run, this.query, this.index);
+      const x = run[this.index];
+      const gap = distance(source, run, this.query, this.index);
       if (gap > DATA.near || source.values[row] === null) return;
       const beside = points.reduce((a, b) => (Math.abs(b.x - x) < Math.abs(a.x - x) ? b : a));
       const shift = source.means ? Math.abs(source.means[row] - beside.mean) : 0;
@@ -102,7 +119,8 @@ class Slice {
   /** The mean, the runs and the interval where there is data, and as much of the rest as does not flatten those. */
   range(points, runs) {
     const ends = (some) => some.flatMap((point) => [point.low, point.high]);
-    const held = [...points.map((point) => point.mean), ...ends(points.filter((point) => point.rank > 0)), ...runs];
+    const supported = points.filter((point) => point.rank > 0);
+    const held = [...points.map((point) => point.mean), ...ends(supported.length ? supported : points), ...runs];
     return framed(held, ends(points), this.quantity.logAxis);
   }
 
@@ -110,7 +128,8 @@ class Slice {
   stretches(points, test) {
     const reach = this.input.categories ? 0.5 : 0;
     return points.flatMap(({ x, rank }, i) => {
-      const before = points[i - 1]?.x ?? x - 2 * reach, after = points[i + 1]?.x ?? x + 2 * reach;
+      const before = points[i - 1]?.x ?? x - 2 * reach;
+      const after = points[i + 1]?.x ?? x + 2 * reach;
       return test(rank) ? [(before + x) / 2, (x + after) / 2] : [];
     });
   }
@@ -120,5 +139,9 @@ class Slice {
 function nearestRun(source, query) {
   const gaps = source.inputs.map((run) => distance(source, run, query));
   const row = gaps.indexOf(Math.min(...gaps));
-  return { row, gap: gaps[row], query: source.inputs[row].map((value, i) => (source.ignores.includes(i) ? query[i] : value)) };
+  return {
+    row,
+    gap: gaps[row],
+    query: source.inputs[row].map((value, i) => (source.ignores.includes(i) ? query[i] : value)),
+  };
 }
