@@ -87,12 +87,12 @@ def fit_dataset(
 def _fit_quantity(
     dataset: Dataset, name: str, levels: list[Level], plan: "Plan", advance: Callable[[], object]
 ) -> tuple[Quantity, Assessment, dict[str, Any]]:
+    from mfkit.core.reuse import remembering
     from mfkit.fusion.taps import join_taps
-    from mfkit.surrogates.reuse import keeping
 
     records, frame, log = dataset.quantities[name], levels[0].nodal_frame, name in dataset.logs
     learner = plan.learner(frame.mesh.size)
-    with keeping():
+    with remembering():
         predictor = learner.fit(levels)
         advance()
         assessment = plan.validation.assess(learner, levels, log, advance)

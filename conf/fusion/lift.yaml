@@ -3,25 +3,28 @@
 # Emulate each cheap source with all its modes, lift those to the expensive field, and average several such links.
 name: lift
 
-# The candidates that draw on cheaper sources.
+# The candidates that draw on a cheaper source.
 links:
 - adapt: false
   kernel: squared_exponential
-- whitening: 0.5
-- difference: true
+  whitening: 0.5
+  difference: true
+- geometry: plain
 - kernel: squared_exponential
 - adapt: false
-  linear: false
-  split: true
+  kernel: squared_exponential
+- difference: true
 
 # The candidates that do not.
 alone:
 - geometry: own
-  linear: false
+  plane: true
+  cheap: none
 - geometry: own
   adapt: false
-  kernel: two_scale
-  linear: false
+  kernel: squared_exponential
+  plane: true
+  cheap: none
   split: true
 
 # The most oblique directions to look for among the inputs.
@@ -29,3 +32,7 @@ ridges: 3
 
 # In a source with more runs, this many serve as inducing points for all.
 most_runs: 1200
+
+# The held-out error, as a share of the spread, below which nothing more is tried. Above it, the field is also modelled
+# as an amplitude times a shape.
+enough: 0.05

@@ -1,27 +1,30 @@
 # Written by docs/write_reference.py from the option's dataclass. Change the defaults there.
 
-# `lift`; and if its held-out errors are sharp, models that follow the features, weighted by held-out error.
+# `lift`; and if that is not close enough, a small network over inputs and coordinates, which can move a front.
 name: moving
 
-# The candidates that draw on cheaper sources.
+# The candidates that draw on a cheaper source.
 links:
 - adapt: false
   kernel: squared_exponential
-- whitening: 0.5
-- difference: true
+  whitening: 0.5
+  difference: true
+- geometry: plain
 - kernel: squared_exponential
 - adapt: false
-  linear: false
-  split: true
+  kernel: squared_exponential
+- difference: true
 
 # The candidates that do not.
 alone:
 - geometry: own
-  linear: false
+  plane: true
+  cheap: none
 - geometry: own
   adapt: false
-  kernel: two_scale
-  linear: false
+  kernel: squared_exponential
+  plane: true
+  cheap: none
   split: true
 
 # The most oblique directions to look for among the inputs.
@@ -30,13 +33,6 @@ ridges: 3
 # In a source with more runs, this many serve as inducing points for all.
 most_runs: 1200
 
-# The ways to try. `whole` and `detail` line up the expensive runs with each other, and move the whole field or only its
-# narrow features. `guided` lines them up with a cheap source, and `mapped` does so at shifted inputs.
-follow:
-- whole
-- detail
-- guided
-- mapped
-
-# The least share of the smooth model's squared error that must lie in narrow features; 0 always tries.
-sharp: 0.1
+# The held-out error, as a share of the spread, below which nothing more is tried. Above it, the field is also modelled
+# as an amplitude times a shape.
+enough: 0.05

@@ -3,22 +3,27 @@
 # Average GPs that use the cheap sources in different ways, or not at all, each where it deserves trust.
 name: experts
 
-# The kinds of function that a source alone may be. A cheap source is emulated by the most likely. Any of smooth,
-# medium, rough, kinked, additive, oblique.
-shapes:
-- smooth
-- medium
-- rough
-- kinked
-- additive
-- oblique
-
-# The ways in which the target may depend on a cheap source. Any of correction, smooth_correction, scaling, nonlinear.
+# The candidates that draw on a cheaper source.
 links:
-- correction
-- smooth_correction
-- scaling
-- nonlinear
+- geometry: plain
+  plane: true
+  cheap: nonlinear
+- plane: true
+  cheap: nonlinear
+- geometry: bent
+  plane: true
 
-# In a cheap source with more runs, this many serve as inducing points for all.
-most_runs: 1500
+# The candidates that do not.
+alone:
+- geometry: bent
+  cheap: none
+- geometry: bent
+  kernel: squared_exponential
+  plane: true
+  cheap: none
+
+# The most oblique directions to look for among the inputs.
+ridges: 3
+
+# In a source with more runs, this many serve as inducing points for all.
+most_runs: 1200

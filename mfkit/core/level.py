@@ -73,6 +73,11 @@ class Level:
         """The input columns that vary over these runs."""
         return tuple(np.flatnonzero(np.ptp(self.u, axis=0) > SAME_INPUT).tolist())
 
+    @property
+    def relevant(self) -> tuple[int, ...]:
+        """The input columns that this source depends on, whether or not its runs vary them."""
+        return tuple(column for column in range(self.u.shape[1]) if column not in self.ignores)
+
     @cached_property
     def box(self) -> np.ndarray:
         """The range (d, 2) that this source covers: as declared, else that of its runs; [0, 1] where it is ignored."""
@@ -141,6 +146,13 @@ def thinned(level: Level, count: int, target: Level) -> Level:
     priority, shared = np.random.default_rng(0).random(len(level)), level.find(target.u)
     priority[shared[shared >= 0]] -= 1
     return level.rows(np.sort(np.argsort(priority)[:count]))
+
+
+def unshared(level: Level, target: Level) -> Level:
+    """The level's runs that `target` lacks, which no fold takes away. If those are few, all of its runs."""
+    apart = level.rows(np.setdiff1d(np.arange(len(level)), level.find(target.u)))
+    enough = len(apart) >= max(0.7 * len(level), 40) and apart.columns == level.columns and np.ptp(apart.y, 0).any()
+    return apart if enough else level
 
 
 def tiers(levels: Sequence[Level]) -> list[list[Level]]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mfkit.core.analytic import beyond
+from mfkit.core.boxes import beyond
 from mfkit.core.layout import distinct_places, swept_steps
 from mfkit.core.level import SAME_INPUT, Level
 from mfkit.core.subset import even_points, some_rows

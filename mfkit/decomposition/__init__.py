@@ -5,9 +5,9 @@ The setting `pipeline` is filled from the `fusion` group.
 
 from dataclasses import dataclass, field
 
+from mfkit.auto.options import Auto
 from mfkit.core.contract import Learner
 from mfkit.fusion import Pipeline
-from mfkit.fusion.auto import Auto
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from mfkit.core.analytic import beyond
+from mfkit.core.boxes import beyond
 from mfkit.core.contract import Predictor
 from mfkit.core.estimate import ErrorTerm
 from mfkit.core.level import Level

@@ -8,7 +8,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from mfkit.core.analytic import beyond
+from mfkit.core.boxes import beyond
 from mfkit.errors import MfkitError
 from mfkit.graph.tensor import Values
 

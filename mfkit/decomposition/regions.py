@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from mfkit.core.analytic import beyond
+from mfkit.core.boxes import beyond
 from mfkit.core.mixture import softmax
 from mfkit.decomposition.cells import Cells
 from mfkit.graph.tensor import Values

@@ -71,3 +71,28 @@ class Coregional(_BetweenSources):
         by_w = unit[:, :, None] * w
         by_kappa = unit[:, :, None] * np.diag(kappa)
         return np.outer(w, w) + np.diag(kappa), np.concatenate([by_w + by_w.transpose(0, 2, 1), by_kappa])
+
+
+@dataclass(frozen=True)
+class Loadings(Coregional):
+    """w w': one process that each source follows with its own factor. The parameters are w."""
+
+    def priors(self) -> np.ndarray:
+        return super().priors()[: self.count]
+
+    def table(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        value, slopes = super().table(np.append(theta, np.full(self.count, -np.inf)))
+        return value, slopes[: self.count]
+
+
+@dataclass(frozen=True)
+class OneSource(Coregional):
+    """1 within the source `index`, and 0 elsewhere."""
+
+    index: int = 0
+
+    def priors(self) -> np.ndarray:
+        return np.empty((0, 4))
+
+    def table(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.diag(np.eye(self.count)[self.index]), np.empty((0, self.count, self.count))

@@ -81,24 +81,50 @@ def fit_gp(
         theta, ratio, cost = _search(problem.subset(searched_rows), noise, starts, start)
     fitted = condition(kernel, theta, x, y, trend, ratio if stated is None else ratio + stated)
     variance = fitted.variance if stated is None else np.full(y.shape[1], size**2)
-    return replace(fitted, variance=variance, noise=ratio, cost=cost)
+    units = max(min(len(x), searched_rows) - used.shape[1], 0) * np.log(size) if y.shape[1] == 1 else 0.0
+    return replace(fitted, variance=variance, noise=ratio, cost=cost + units)
+
+
+def evidence(fitted: Posterior, y: np.ndarray, stated: np.ndarray | None) -> float:
+    """The log marginal likelihood of a fit to one column `y` with a constant trend, by Laplace's approximation.
+
+    It is minus the `cost`, less the log of the factor by which the runs narrowed the parameters' prior.
+    """
+    likelihood, theta = _likelihood_of(fitted, y, some_rows(len(y), _TUNED_ROWS), stated)
+    if likelihood is None:
+        return -fitted.cost
+    curvature = likelihood(theta)[1]()[1]
+    return float(-fitted.cost - 0.5 * np.linalg.slogdet(curvature)[1] - np.log(likelihood.priors[:, 1]).sum())
 
 
 def retuned(fitted: Posterior, y: np.ndarray, rows: np.ndarray, stated: np.ndarray | None, steps: int = 2) -> Posterior:
     """`fitted`, a pooled fit to `y` with a constant trend, after its parameters took a few steps toward what `rows`
     alone would choose. Holding out the other rows then shows how much the parameters were fitted to them."""
+    likelihood, theta = _likelihood_of(fitted, y, rows, stated)
+    if likelihood is not None:
+        low, high = likelihood.priors[:, 2:].T
+        theta = minimise(likelihood, theta, low, high, None, likelihood.tolerance, steps)[0]
+    theta, ratio = (theta[:-1], float(np.exp(theta[-1]))) if fitted.noise else (theta, 0.0)
+    return reconditioned(replace(fitted, theta=theta, noise=ratio), fitted.x, y, stated)
+
+
+def reconditioned(fitted: Posterior, x: np.ndarray, y: np.ndarray, stated: np.ndarray | None) -> Posterior:
+    """A GP with the parameters of `fitted` and a constant trend, on other rows."""
+    if stated is None:
+        return replace(condition(fitted.kernel, fitted.theta, x, y, None, fitted.noise), cost=fitted.cost)
+    again = condition(fitted.kernel, fitted.theta, x, y, None, fitted.noise + stated / fitted.variance[0])
+    return replace(again, variance=np.full(y.shape[1], fitted.variance[0]), noise=fitted.noise, cost=fitted.cost)
+
+
+def _likelihood_of(
+    fitted: Posterior, y: np.ndarray, rows: np.ndarray, stated: np.ndarray | None
+) -> tuple[Likelihood | None, np.ndarray]:
+    """The likelihood of a pooled fit on these `rows`, unless they are constant, and the fit's parameters in it."""
     size = fitted.variance[0] ** 0.5 if stated is not None else float(np.abs(y - y.mean(0)).max(initial=0)) or 1.0
-    stated, trend = None if stated is None else stated / size**2, np.ones((len(rows), 1))
+    trend, known = np.ones((len(rows), 1)), None if stated is None else stated[rows] / size**2
     columns, noisy = _telling_columns(y[rows] / size, trend, True), bool(fitted.noise)
-    theta = np.append(fitted.theta, np.log(fitted.noise)) if noisy else fitted.theta
-    if columns.shape[1]:
-        cost = Likelihood(
-            fitted.kernel, fitted.x[rows], columns, trend, None if stated is None else stated[rows], noisy, True
-        )
-        theta = minimise(cost, theta, cost.priors[:, 2], cost.priors[:, 3], None, cost.tolerance, steps)[0]
-    theta, ratio = (theta[:-1], float(np.exp(theta[-1]))) if noisy else (theta, 0.0)
-    again = condition(fitted.kernel, theta, fitted.x, y, None, ratio if stated is None else ratio + stated)
-    return again if stated is None else replace(again, variance=fitted.variance, noise=ratio)
+    likelihood = Likelihood(fitted.kernel, fitted.x[rows], columns, trend, known, noisy, True) if columns.size else None
+    return likelihood, np.append(fitted.theta, np.log(fitted.noise)) if noisy else fitted.theta
 
 
 def condition(
@@ -137,7 +163,7 @@ def _check_size(rows: int) -> None:
     if rows > MOST_ROWS:
         raise MfkitError(
             f"An exact Gaussian process on {rows:,} rows needs about {32 * rows**2 / 2**30:.0f} GiB; the limit is "
-            f"{MOST_ROWS:,} rows. Use method=auto, which approximates a large cheap source, or give fewer rows."
+            f"{MOST_ROWS:,} rows. Use method=auto, which approximates a large source, or give fewer rows."
         )
 
 
@@ -166,6 +192,8 @@ def _search(problem: _Problem, noise: Noise, starts: int, start: np.ndarray | No
         noisy = problem.likelihood(noisy=True)
         smoother = np.minimum(theta + 0.7, exact.priors[:, 3])
         probes = [np.append(smoother, np.log(ratio)) for ratio in (1e-5, 1e-2)]
+        # Without noise, a search explains scatter by very short length scales, so one probe starts afresh.
+        probes.append(np.append(exact.priors[:, 0], np.log(0.05)))
         found, lower = _descend(noisy, probes, 1, unless_above=cost + 2 * _NOISE_EVIDENCE)
         if lower < cost - _NOISE_EVIDENCE:
             return found[:-1], float(np.exp(found[-1])), lower

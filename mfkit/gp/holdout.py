@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from mfkit.gp.derivatives import Derivatives
 from mfkit.gp.kernels import Kernel
-from mfkit.gp.slopes import Slopes
 
 _SHIFTS = (-1.4, 0.0, 1.2)  # of all parameters from their prior centres, to start from
 
@@ -51,6 +51,6 @@ def holdout_error(
         errors = inverse @ weights
         pull, total = inverse @ errors, (errors**2).sum() + 1e-300
         change = precision @ (errors @ pull.T * together) @ precision - weights @ (precision @ pull).T
-        return float(np.log(total)), Slopes.of(slopes()).contract(change + change.T) / total
+        return float(np.log(total)), Derivatives.of(slopes()).contract(change + change.T) / total
 
     return evaluate

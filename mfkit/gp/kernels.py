@@ -6,15 +6,15 @@ from typing import Literal, Protocol, get_args
 
 import numpy as np
 
-from mfkit.gp.slopes import Slopes
+from mfkit.gp.derivatives import Derivatives
 from mfkit.graph import primitives
-from mfkit.graph.tensor import apply
+from mfkit.graph.tensor import Values, apply
 
 Family = Literal["matern52", "matern52_product", "matern32", "squared_exponential"]
 FAMILIES: tuple[Family, ...] = get_args(Family)
 
-#: The training matrix (n, n), and a function that gives its derivatives, as `Slopes` or as an array (p, n, n).
-Evaluated = tuple[np.ndarray, Callable[[], np.ndarray | Slopes]]
+#: The training matrix (n, n), and a function that gives its derivatives, as `Derivatives` or as an array (p, n, n).
+Evaluated = tuple[np.ndarray, Callable[[], np.ndarray | Derivatives]]
 Bound = Callable[[np.ndarray], Evaluated]
 
 SHORTEST, LONGEST = 0.01, 100.0
@@ -22,16 +22,16 @@ _ROOT5 = 5**0.5
 
 
 class Kernel(Protocol):
-    """A family of covariances. `matrix` must accept a complex `a`, which is how Jacobians are taken."""
+    """A family of covariances. The queries `a` may be a `Tensor`, which records them."""
 
     def priors(self) -> np.ndarray:
         """A row per parameter: centre and width of its normal prior, lower and upper limit."""
 
-    def matrix(self, theta: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    def matrix(self, theta: np.ndarray, a: Values, b: np.ndarray) -> Values:
         """Covariance (len(a), len(b)) between two sets of rows."""
 
-    def diagonal(self, theta: np.ndarray, a: np.ndarray) -> np.ndarray:
-        """Variance of each row."""
+    def diagonal(self, theta: np.ndarray, a: Values) -> Values:
+        """Variance (len(a) or 1, 1) of each row."""
 
     def bind(self, x: np.ndarray) -> Bound:
         """Prepare for many evaluations on the training rows `x`."""
@@ -80,7 +80,7 @@ class Stationary:
         def evaluate(theta: np.ndarray) -> Evaluated:
             places = x * np.exp(-theta)
             value, slope = radial(self.family, places, places)
-            return value, lambda: Slopes.of_gaps(slope(), places, places)
+            return value, lambda: Derivatives.of_gaps(slope(), places, places)
 
         return evaluate
 
@@ -107,21 +107,27 @@ def _bind_product(gaps: np.ndarray) -> Bound:
     return evaluate
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Linear:
-    """The dot product of the given `columns`: a linear trend whose slopes are shrunk toward zero."""
+    """The dot product of the given `columns`, each less its `centre` and over its `scale`: a plane whose slopes are
+    shrunk toward zero."""
 
     columns: tuple[int, ...]
+    centre: np.ndarray | float = 0.0
+    scale: np.ndarray | float = 1.0
 
     def priors(self) -> np.ndarray:
         return np.empty((0, 4))
 
-    def matrix(self, theta: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return a[:, self.columns] @ b[:, self.columns].T
+    def matrix(self, theta: np.ndarray, a: Values, b: np.ndarray) -> Values:
+        return self._terms(a) @ self._terms(b).T
 
-    def diagonal(self, theta: np.ndarray, a: np.ndarray) -> np.ndarray:
-        return (a[:, self.columns] ** 2).sum(1, keepdims=True)
+    def diagonal(self, theta: np.ndarray, a: Values) -> Values:
+        return (self._terms(a) ** 2).sum(1, keepdims=True)
 
     def bind(self, x: np.ndarray) -> Bound:
         value = self.matrix(np.empty(0), x, x)
         return lambda theta: (value, lambda: np.empty((0, *value.shape)))
+
+    def _terms(self, x: Values) -> Values:
+        return (x[:, self.columns] - self.centre) / self.scale

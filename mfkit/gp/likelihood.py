@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 from scipy.linalg.lapack import dgeqrf, dorgqr, dpotrf, dpotri, dtrtri, dtrtrs
 
+from mfkit.gp.derivatives import Derivatives
 from mfkit.gp.kernels import Kernel
-from mfkit.gp.slopes import Slopes
 
 NUGGET = 1e-10
 _SKETCHED = 3
@@ -102,7 +102,7 @@ class Likelihood:
         value = misfit + self._count * volume + 0.5 * pull @ (theta - self._centre)
 
         def derivatives() -> tuple[np.ndarray, np.ndarray]:
-            gradient, curvature = self._derivatives(parts, Slopes.of(slopes()), ratio, scale)
+            gradient, curvature = self._derivatives(parts, Derivatives.of(slopes()), ratio, scale)
             curvature.ravel()[:: len(theta) + 1] += self._precision
             return gradient + pull, curvature
 
@@ -118,7 +118,7 @@ class Likelihood:
         return 0.5 * self._freedom * np.log(squares).sum(), np.sqrt(self._freedom / squares)
 
     def _derivatives(
-        self, parts: Factored, slopes: Slopes, ratio: float, scale: np.ndarray | float
+        self, parts: Factored, slopes: Derivatives, ratio: float, scale: np.ndarray | float
     ) -> tuple[np.ndarray, np.ndarray]:
         white = parts.residual * scale
         solved = dtrtrs(parts.lower, np.hstack([self._count**0.5 * parts.basis, white]), lower=1, trans=1)[0]

@@ -8,28 +8,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mfkit.gp.derivatives import Derivatives
 from mfkit.gp.kernels import RADIAL_FACTOR, Bound, Evaluated, Family, Stationary, radial
-from mfkit.gp.slopes import Slopes
+from mfkit.graph.tensor import Values, apply
 
 _BEND_PRIOR = (0.0, 1.0, -5.0, 5.0)
 _RIDGE_PRIOR = (0.0, 1.0, -50.0, 50.0)
 
 
-def bent(x: np.ndarray, bends: np.ndarray) -> np.ndarray:
+def bent(x: Values, bends: np.ndarray) -> Values:
     """Each column of `x` through a rising map of [0, 1] onto itself, continued by its tangents.
 
     The bend 0 is the identity. The bend log(b / a) is the logarithm of an input that ranges from a to b.
     """
     bends = np.where(np.abs(bends) < 1e-6, 1e-6, bends)
-    growth = np.expm1(bends)
-    inside = np.where(x.real < 0, 0.0, np.where(x.real > 1, 1.0, x))
+    growth, inside = np.expm1(bends), np.minimum(np.maximum(x, 0.0), 1.0)
     stretched = 1 + growth * inside
     return (np.log(stretched) + growth * (x - inside) / stretched) / bends
-
-
-def usual_length(inputs: int) -> float:
-    """The length scale to expect: that of the box, or more where many inputs put all runs far apart."""
-    return max(1.0, inputs**0.5 / 2)
 
 
 @dataclass(frozen=True)
@@ -47,7 +42,7 @@ class Oblique:
         d = len(self.columns)
         return np.vstack(
             [
-                Stationary(self.columns, length=usual_length(d)).priors(),
+                Stationary(self.columns).priors(),
                 *[_BEND_PRIOR] * d,
                 *[_RIDGE_PRIOR] * (d * self.ridges),
             ]
@@ -58,10 +53,10 @@ class Oblique:
         d = len(self.columns)
         return theta[d : 2 * d], np.hstack([np.diag(np.exp(-theta[:d])), theta[2 * d :].reshape(self.ridges, d).T])
 
-    def matrix(self, theta: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    def matrix(self, theta: np.ndarray, a: Values, b: np.ndarray) -> Values:
         bends, metric = self.split(theta)
-        metric *= RADIAL_FACTOR[self.family] ** 0.5
-        return radial(self.family, *((bent(rows.take(self.columns, 1), bends) - 0.5) @ metric for rows in (a, b)))[0]
+        ours, theirs = (bent(rows[:, self.columns], bends) for rows in (a, b))
+        return apply("kernel", ours, theirs, metric * RADIAL_FACTOR[self.family] ** 0.5, family=self.family)
 
     def diagonal(self, theta: np.ndarray, a: np.ndarray) -> np.ndarray:
         return np.ones((1, 1))
@@ -76,10 +71,10 @@ class Oblique:
             places = warped @ metric
             value, slope = radial(self.family, places, places)
 
-            def derivatives() -> Slopes:
+            def derivatives() -> Derivatives:
                 by_bend = root * (bent(x, bends + 1e-4) - bent(x, bends - 1e-4)) / 2e-4
                 a = np.hstack([places[:, :d], places @ metric.T, np.repeat(places[:, d:], d, axis=1)])
-                return Slopes.of_gaps(slope(), a, np.hstack([places[:, :d], -by_bend, *[-warped] * self.ridges]))
+                return Derivatives.of_gaps(slope(), a, np.hstack([places[:, :d], -by_bend, *[-warped] * self.ridges]))
 
             return value, derivatives
 

@@ -9,6 +9,9 @@ import numpy as np
 from mfkit.gp.kernels import Kernel
 from mfkit.graph.tensor import Values
 
+#: Groups of queries, each with the training rows to leave out for it.
+Holdout = Sequence[tuple[np.ndarray, np.ndarray]]
+
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
@@ -72,48 +75,43 @@ class Posterior:
     def _precision_root(self) -> np.ndarray:
         return self.whitener - self.trend_basis @ (self.trend_basis.T @ self.whitener)
 
-    def held_out(self, folds: Sequence[np.ndarray] | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Residuals (n, k) of each row with its fold left out at fixed parameters, and their variance share (n, 1).
-
-        Without `folds` each row is left out alone. This variance includes the noise.
-        """
+    def held_out(self) -> tuple[np.ndarray, np.ndarray]:
+        """Residuals (n, k) of each row left out alone at fixed parameters, and their variance share (n, 1)."""
         share = 1 / self._precisions[:, None]
-        residuals = self.weights * share
-        for rows in folds or ():
-            if len(rows) > 1:
-                block = np.linalg.pinv(self.precision[np.ix_(rows, rows)], hermitian=True)
-                residuals[rows], share[rows, 0] = block @ self.weights[rows], block.diagonal()
-        return residuals, share
+        return self.weights * share, share
 
-    def predict_without(
-        self, x: np.ndarray, dropped: Sequence[np.ndarray], trend: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """As `predict_shared`, with the training rows `dropped[i]` left out for query i, at fixed parameters."""
-        cross = self._cross(x)
-        white, gap = self._whitened(cross, trend)
-        mean = cross @ self.weights + self._trend(trend)
-        share = np.maximum(self.kernel.diagonal(self.theta, x) - _explained(white, gap), 0)
-        influence = (white + gap @ self.trend_basis.T) @ self.whitener
-        for i, rows in enumerate(dropped):
-            if not len(rows):
-                continue
-            if len(rows) == 1:
-                pull = influence[i, rows] / self._precisions[rows]
-            else:
-                pull = np.linalg.pinv(self.precision[np.ix_(rows, rows)], hermitian=True) @ influence[i, rows]
-            mean[i] -= pull @ self.weights[rows]
-            share[i] += pull @ influence[i, rows]
+    def predict_without(self, x: np.ndarray, holdout: Holdout) -> tuple[np.ndarray, np.ndarray]:
+        """As `predict_shared`, with training rows left out for some of the queries, at fixed parameters."""
+        (mean, share), influence = self.predict_shared(x), self.influence(x)
+        if single := [(queries[0], rows[0]) for queries, rows in holdout if len(queries) == len(rows) == 1]:
+            queries, rows = np.transpose(single)
+            pull = (influence[queries, rows] / self._precisions[rows])[:, None]
+            mean[queries] -= pull * self.weights[rows]
+            share[queries] += pull**2 * self._precisions[rows, None]
+        for queries, rows in holdout:
+            if len(rows) and len(queries) + len(rows) > 2:
+                own = influence[np.ix_(queries, rows)]
+                pull = own @ np.linalg.pinv(self.precision[np.ix_(rows, rows)], hermitian=True, rtol=1e-13)
+                mean[queries] -= pull @ self.weights[rows]
+                share[queries] += np.abs((pull * own).sum(1, keepdims=True))
         return mean, share
 
     def _cross(self, x: Values) -> Values:
         return self.kernel.matrix(self.theta, x, self.x)
+
+    @cached_property
+    def _usual(self) -> tuple[np.ndarray, np.ndarray]:
+        row = self._cross(self.x[:: len(self.x) // 8 + 1]).mean(0, keepdims=True)
+        return row, row @ self.whitener.T
 
     def _trend(self, trend: np.ndarray | None) -> np.ndarray:
         return self.beta[0] if trend is None else trend @ self.beta
 
     def _whitened(self, cross: np.ndarray, trend: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """L^-1 k per query, and the part of its trend that the training rows leave open."""
-        white = cross @ self.whitener.T
+        # Covariances are all nearly alike where length scales are long. Taking their usual row out first keeps the
+        # rounding of the product small.
+        white = (cross - self._usual[0]) @ self.whitener.T + self._usual[1]
         return white, (self.trend_root[0] if trend is None else trend @ self.trend_root) - white @ self.trend_basis
 
 

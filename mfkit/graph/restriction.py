@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from mfkit.graph.evaluator import Graph
+from mfkit.graph.evaluator import Graph, rewritten
 from mfkit.graph.tensor import Tensor, node
 
 
@@ -17,6 +17,8 @@ def restricted(graph: Graph, outputs: tuple[str, ...], columns: np.ndarray) -> G
             operands = [each if each.width == 1 else at_columns(each) for each in old.operands]
         elif old.op == "interpolate":
             operands = [old.operands[0], *map(at_columns, old.operands[1:])]
+        elif old.op == "join" and old.operands[0].width == 1:
+            return node("join", rewritten(old.operands, at_rows)[0], count=len(columns))
         elif old.op == "matmul" and not old.settings:
             operands = [old.operands[0], at_columns(old.operands[1])]
         elif old.op == "take" and (index := old.operands[1].value) is not None:
@@ -24,6 +26,13 @@ def restricted(graph: Graph, outputs: tuple[str, ...], columns: np.ndarray) -> G
         else:
             return old[:, columns]
         return node(old.op, *operands, **old.settings)
+
+    def at_rows(old: Tensor, operands: list[Tensor]) -> Tensor:
+        """Where each column of a result is computed as a row of its own, only those rows."""
+        if old.op == "split":
+            index = columns[:, None] * old.width + np.arange(old.width)
+            return node("split", operands[0][:, index.ravel()], count=len(columns))
+        return node(old.op, *operands, **old.settings) if old.copies > 1 else old
 
     def output(old: Tensor) -> Tensor:
         return old[:, columns] if old.width == 1 else at_columns(old)

@@ -161,6 +161,8 @@ def _all_equal(values: np.ndarray, number: float) -> bool:
 def _columns(x: Tensor, index: np.ndarray) -> Tensor:
     if len(index) == x.width and (index == np.arange(x.width)).all():
         return x
+    if x.op == "take":
+        return _columns(x.operands[0], np.asarray(x.operands[1].value)[0, index])
     if x.op == "concatenate" and len(index):
         start = 0
         for part in x.operands:

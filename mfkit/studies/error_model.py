@@ -17,7 +17,6 @@ from mfkit.gp.algebra import Scaled, Sum
 from mfkit.gp.fitting import Noise, condition, fit_gp
 from mfkit.gp.geometry import Geometry, learn_geometry
 from mfkit.gp.kernels import Kernel, Linear, Stationary
-from mfkit.gp.oblique import usual_length
 from mfkit.gp.posterior import Posterior
 
 _MOST_RUNS = 3000  # per source
@@ -110,9 +109,9 @@ def _stage(level: Level, basis: LinearBasis, below: Sequence[_Stage]) -> _Stage:
     if richest is not None and len(richest.level) > len(level):
         geometry = richest.geometry
     else:
-        geometry = learn_geometry(level.columns, level.u, y, noise, stated, _RIDGES)[0]
+        geometry = learn_geometry(level.with_outputs(y), noise, stated, _RIDGES)[0]
     # A geometry learnt from few runs may be wrong, so a plain kernel has an equal say.
-    plain = Stationary(columns, length=usual_length(len(columns)) / 2, width=1.0)
+    plain = Stationary(columns, length=max(0.5, len(columns) ** 0.5 / 4), width=1.0)
     kernels: list[Kernel] = [geometry.adaptable(columns, "matern52"), plain]
     if below:
         kernels = [Sum(kernel, Scaled(Linear(tuple(range(level.u.shape[1], x.shape[1]))))) for kernel in kernels]

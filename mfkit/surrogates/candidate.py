@@ -7,10 +7,10 @@ import numpy as np
 
 from mfkit.core.contract import Predictor
 from mfkit.core.level import Level
+from mfkit.core.reuse import fitted_once
 from mfkit.gp.fitting import independent_columns
 from mfkit.surrogates import Surrogate
 from mfkit.surrogates.gpr import Gpr
-from mfkit.surrogates.reuse import fitted_once
 
 
 class Candidate(Surrogate):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 
@@ -40,7 +39,7 @@ class Lmc(Surrogate):
             for q in range(self.terms)
         ]
         factors = np.array([np.ones(levels[0].y.shape[1]), *(_factors(level, levels[0]) for level in levels[1:])])
-        fits = (fit_joint(reduce(Sum, terms), levels, j, each, True) for j, each in enumerate(factors.T))
+        fits = (fit_joint(Sum(*terms), levels, j, each, True) for j, each in enumerate(factors.T))
         return JointGp(levels[0].name, tuple(fits))
 
 

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mfkit.core.level import Level, require_runs
-from mfkit.gp.adaptive import Terms
-from mfkit.gp.algebra import Product, Scaled
+from mfkit.gp.algebra import Product, Scaled, Sum
+from mfkit.gp.coregional import Loadings, OneSource
 from mfkit.gp.kernels import Family, Stationary
-from mfkit.gp.loadings import Loadings, OneSource
 from mfkit.surrogates import Surrogate
 from mfkit.surrogates.joint import JointGp, fit_joint, stacked_inputs
 
@@ -29,12 +28,10 @@ class Mfgp(Surrogate):
         x, columns = stacked_inputs(levels)
         source, count, local = x.shape[1] - 1, len(levels), Stationary(columns, self.kernel, 0.3)
         # The odds of the shared residual against the private ones are omega / (1 - omega).
-        residual = Terms((Scaled(local), *(Product(local, OneSource(source, count, index=i)) for i in range(count))))
-        kernel = Terms(
-            (
-                Product(Stationary(columns, self.kernel), Loadings(source, count)),
-                Product(residual, Loadings(source, count, shared=0.3)),
-            )
+        residual = Sum(Scaled(local), *(Product(local, OneSource(source, count, index=i)) for i in range(count)))
+        kernel = Sum(
+            Product(Stationary(columns, self.kernel), Loadings(source, count)),
+            Product(residual, Loadings(source, count, shared=0.3)),
         )
         spreads = np.array([level.y.std(0) for level in levels])
         factors = np.divide(spreads[0], spreads, out=np.ones_like(spreads), where=spreads > 0)

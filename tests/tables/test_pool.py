@@ -4,11 +4,11 @@ from scipy.interpolate import RBFInterpolator
 
 from mfkit import MfkitError
 from mfkit.core.level import Level
+from mfkit.core.reuse import fitted_once
 from mfkit.surrogates.eck import Eck
 from mfkit.surrogates.lr_mfs import LrMfs
 from mfkit.surrogates.mfgp import Mfgp
 from mfkit.surrogates.rbf import interpolate
-from mfkit.surrogates.reuse import fitted_once
 from mfkit.surrogates.rsm import Rsm
 from mfkit.surrogates.selection import Select
 

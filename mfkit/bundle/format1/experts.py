@@ -7,7 +7,7 @@ import numpy as np
 from mfkit.bundle.format1.gaussian import posterior
 from mfkit.bundle.format1.objects import Stored, rule
 from mfkit.bundle.format1.surrogates import NO_RUNS, by_column
-from mfkit.core.analytic import beyond
+from mfkit.core.boxes import beyond
 from mfkit.core.contract import Runs
 from mfkit.core.estimate import ErrorTerm, Estimate
 from mfkit.core.mixture import softmax

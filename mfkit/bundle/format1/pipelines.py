@@ -9,7 +9,7 @@ import numpy as np
 from mfkit.bundle.format1.gaussian import ONE
 from mfkit.bundle.format1.objects import Stored, rule
 from mfkit.bundle.format1.surrogates import NO_RUNS
-from mfkit.core.analytic import beyond
+from mfkit.core.boxes import beyond
 from mfkit.core.contract import Runs
 from mfkit.core.estimate import Deviations, ErrorTerm, Estimate
 from mfkit.core.frame import Frame

@@ -46,34 +46,57 @@ class _Gaps:
         return a * (b * mixed(v) - by_b) - b * by_a + mixed(a * b * v)
 
 
-class Slopes:
+@dataclass(frozen=True, eq=False)
+class _WithSum:
+    inner: "Derivatives"
+    count: int
+
+    def times(self, factor: np.ndarray | float) -> "_WithSum":
+        return _WithSum(self.inner.times(factor), self.count)
+
+    def contract(self, weights: np.ndarray) -> np.ndarray:
+        each = self.inner.contract(weights)
+        return np.append(each, each[: self.count].sum())
+
+    def apply(self, columns: np.ndarray) -> np.ndarray:
+        each = self.inner.apply(columns)
+        return np.concatenate([each, each[:, : self.count].sum(1, keepdims=True)], axis=1)
+
+
+class Derivatives:
     """p symmetric matrices (n, n), one for each parameter, in parameter order."""
 
-    def __init__(self, terms: Sequence[_Stack | _Gaps] = ()) -> None:
+    def __init__(self, terms: Sequence[_Stack | _Gaps | _WithSum] = ()) -> None:
         self._terms = terms
 
     @staticmethod
-    def of(matrices: "np.ndarray | Slopes") -> "Slopes":
+    def of(matrices: "np.ndarray | Derivatives") -> "Derivatives":
         """From the matrices themselves, (p, n, n)."""
-        return matrices if isinstance(matrices, Slopes) else Slopes([_Stack(matrices)] if len(matrices) else [])
+        return (
+            matrices if isinstance(matrices, Derivatives) else Derivatives([_Stack(matrices)] if len(matrices) else [])
+        )
 
     @staticmethod
-    def of_gaps(common: np.ndarray, a: np.ndarray, b: np.ndarray) -> "Slopes":
+    def of_gaps(common: np.ndarray, a: np.ndarray, b: np.ndarray) -> "Derivatives":
         """The matrices common[i, j] (a[i, p] - a[j, p]) (b[i, p] - b[j, p]), which all radial kernels have."""
         if a.size * len(a) > _BUILT:
-            return Slopes([_Gaps(common, a, b)])
+            return Derivatives([_Gaps(common, a, b)])
         stack = _differences(a)
         stack *= stack if a is b else _differences(b)
         stack *= common
-        return Slopes.of(stack)
+        return Derivatives.of(stack)
 
-    def __add__(self, other: "Slopes") -> "Slopes":
+    def __add__(self, other: "Derivatives") -> "Derivatives":
         """These parameters, then the other's."""
-        return Slopes([*self._terms, *other._terms])
+        return Derivatives([*self._terms, *other._terms])
 
-    def times(self, factor: np.ndarray | float) -> "Slopes":
+    def with_sum(self, count: int) -> "Derivatives":
+        """These, then the sum of the first `count`."""
+        return Derivatives([_WithSum(self, count)])
+
+    def times(self, factor: np.ndarray | float) -> "Derivatives":
         """Each matrix times a number, or elementwise times a symmetric matrix."""
-        return Slopes([term.times(factor) for term in self._terms])
+        return Derivatives([term.times(factor) for term in self._terms])
 
     def contract(self, weights: np.ndarray) -> np.ndarray:
         """The sum (p,) of each matrix times the symmetric `weights`."""
