@@ -3,9 +3,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import minimize
+from scipy.special import logsumexp
+from scipy.stats import norm
 
-from mfkit.gp.algebra import Product, Scaled, Sum
-from mfkit.gp.fitting import condition, fit_gp
+from mfkit.core.level import Level
+from mfkit.gp.algebra import Product, Scaled, Sum, Tied
+from mfkit.gp.fitting import condition, evidence, fit_gp, retuned
+from mfkit.gp.geometry import learn_geometry
+from mfkit.gp.inducing import absorbed
 from mfkit.gp.kernels import FAMILIES, Linear, Stationary
 from mfkit.gp.likelihood import Likelihood
 from mfkit.gp.oblique import Oblique, bent
@@ -16,6 +21,7 @@ KERNELS = [
     *(Stationary(ALL, family) for family in FAMILIES),
     Oblique(ALL, ridges=2),
     Sum(Product(Stationary((0,)), Oblique((1, 2))), Scaled(Linear(ALL))),
+    Sum(Tied(Oblique(ALL, ridges=1), 3, np.zeros(9), np.ones(9)), Scaled(Linear(ALL, 0.5, np.array([1, 2, 3])))),
 ]
 
 
@@ -81,17 +87,58 @@ def test_universal_kriging_with_the_product_kernel_matches_smt_and_the_bordered_
 @settings(max_examples=10, derandomize=True, deadline=None)
 @given(seed=st.integers(0, 99), size=st.integers(1, 3))
 def test_closed_form_hold_out_equals_refitting(seed, size):
-    (x, y), kernel, theta, query = data(14, seed), Stationary(ALL), np.full(3, -0.7), data(1, seed + 1)[0]
-    rows, kept = np.arange(size), np.arange(size, 14)
-    whole = condition(kernel, theta, x, y, polynomial(x, 1))
-    brute = condition(kernel, theta, x[kept], y[kept], polynomial(x[kept], 1))
-    mean, share = brute.predict_shared(x[rows], polynomial(x[rows], 1))
-    residuals, held_share = whole.held_out([rows])
-    np.testing.assert_allclose(residuals[rows], y[rows] - mean, atol=1e-7)
-    np.testing.assert_allclose(held_share[rows], share, atol=1e-7)
-    elsewhere = whole.predict_without(query, [rows], polynomial(query, 1))
-    for ours, theirs in zip(elsewhere, brute.predict_shared(query, polynomial(query, 1)), strict=True):
-        np.testing.assert_allclose(ours, theirs, atol=1e-7)
+    (x, y), kernel, theta = data(14, seed), Stationary(ALL), np.full(3, -0.7)
+    queries, rows = np.vstack([x[:1], data(3, seed + 1)[0]]), np.arange(size)
+    whole, brute = (condition(kernel, theta, x[start:], y[start:]) for start in (0, size))
+    holdout = [(np.array([0]), rows), (np.array([1, 2]), rows), (np.array([3]), rows[:0])]
+    results = whole.predict_without(queries, holdout), brute.predict_shared(queries), whole.predict_shared(queries)
+    for ours, without, with_all in zip(*results, strict=True):
+        np.testing.assert_allclose(ours, np.vstack([without[:3], with_all[3:]]), atol=1e-7)
+
+
+def test_leave_one_out_with_a_trend_equals_refitting():
+    (x, y), kernel, theta = data(14), Stationary(ALL), np.full(3, -0.7)
+    residuals, shares = condition(kernel, theta, x, y, polynomial(x, 1)).held_out()
+    brute = condition(kernel, theta, x[1:], y[1:], polynomial(x[1:], 1))
+    mean, share = brute.predict_shared(x[:1], polynomial(x[:1], 1))
+    np.testing.assert_allclose(residuals[:1], y[:1] - mean, atol=1e-7)
+    np.testing.assert_allclose(shares[:1], share, atol=1e-7)
+
+
+@pytest.mark.parametrize("family", ["matern32", "matern52"])
+def test_the_evidence_matches_quadrature(family):
+    """The restricted likelihood is written out, and averaged over the prior of the one length scale."""
+    x, y = data(25, columns=1)
+    x, y, kernel = x[:, :1], np.abs(np.sin(7 * x[:, :1])) + 0.1 * x[:, :1], Stationary((0,), family)
+    (centre, width, *_), ones = kernel.priors()[0], np.ones(len(x))
+
+    def log_likelihood(log_length):
+        covariance = kernel.matrix(np.array([log_length]), x, x) + 1e-10 * np.eye(len(x))
+        inverse = np.linalg.inv(covariance)
+        rest = y[:, 0] - ones @ inverse @ y[:, 0] / inverse.sum()
+        volume = np.linalg.slogdet(covariance)[1] + np.log(inverse.sum())
+        return -0.5 * ((len(x) - 1) * np.log(rest @ inverse @ rest) + volume)
+
+    grid, step = np.linspace(-5, 1, 300, retstep=True)
+    expected = logsumexp([log_likelihood(each) + norm.logpdf(each, centre, width) for each in grid]) + np.log(step)
+    assert evidence(fit_gp(kernel, x, y, pooled=True), y, None) == pytest.approx(expected, abs=0.4)
+
+
+def test_retuning_moves_toward_the_fit_of_those_rows_and_keeps_all_rows():
+    (x, y), kernel, rows = data(40, columns=1), Stationary(ALL), np.arange(12)
+    whole, part = fit_gp(kernel, x, y, pooled=True), fit_gp(kernel, x[rows], y[rows], pooled=True)
+    again = retuned(whole, y, rows, None, steps=40)
+    np.testing.assert_allclose(again.theta, part.theta, atol=0.2)
+    np.testing.assert_allclose(again.mean(x), y, atol=1e-4)
+
+
+def test_inducing_points_give_the_projected_process():
+    (x, y), kernel, theta = data(1500), Stationary(ALL), np.full(3, -1.0)
+    few = condition(kernel, theta, x[:20], y[:20])
+    misfit, cross = y - few.mean(x), kernel.matrix(theta, x, x[:20])
+    noise = (misfit**2).sum() / len(x) / few.variance.sum()
+    change = np.linalg.solve(cross.T @ cross + noise * cross[:20], cross.T @ misfit)
+    np.testing.assert_allclose(absorbed(few, x, y).mean(x), few.mean(x) + cross @ change, atol=1e-6)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -113,3 +160,12 @@ def test_a_bend_is_the_logarithm_and_goes_on_rising_outside_the_box():
     values = np.linspace(2, 20, 9)[:, None]
     np.testing.assert_allclose(bent((values - 2) / 18, np.log([10.0])), np.log10(values / 2), atol=1e-12)
     assert (np.diff(bent(np.linspace(-3, 4, 50)[:, None].repeat(2, 1), np.array([4.0, -4.0])), axis=0) > 0).all()
+
+
+def test_a_product_of_inputs_is_found_as_a_ridge_of_their_logarithms():
+    x = np.random.default_rng(0).random((80, 3))
+    y = np.sin(2 * np.log((1 + 9 * x[:, :1]) / (1 + 4 * x[:, 1:2])))
+    geometry, _ = learn_geometry(Level("lf", 1, x, y), "none", None, 1)
+    np.testing.assert_allclose(geometry.bends[:2], np.log([10, 5]), atol=0.02)
+    direction = geometry.ridges[:, 0] / geometry.ridges[0, 0]
+    np.testing.assert_allclose(direction, [1, -np.log(5) / np.log(10), 0], atol=0.02)

@@ -4,7 +4,7 @@ from scipy.interpolate import RBFInterpolator
 
 from mfkit import MfkitError
 from mfkit.core.level import Level
-from mfkit.core.reuse import fitted_once
+from mfkit.core.reuse import fitted_once, remembering
 from mfkit.surrogates.eck import Eck
 from mfkit.surrogates.lr_mfs import LrMfs
 from mfkit.surrogates.mfgp import Mfgp
@@ -93,16 +93,13 @@ def test_a_surface_needs_more_runs_than_terms():
         Rsm(3).fit([level(wave, U[:10])])
 
 
-def test_a_fit_is_reused_only_for_the_same_runs_and_while_it_is_held():
-    fits = []
-
+def test_a_fit_is_reused_only_for_the_same_runs_and_while_fits_are_remembered():
     def fit(each):
-        fits.append(each.name)
         return Rsm().fit([each])
 
-    held = fitted_once("spec", level(wave), fit)
-    assert fitted_once("spec", level(wave), fit) is held
-    assert fitted_once("spec", level(bump), fit) is not held
-    del held
-    fitted_once("spec", level(wave), fit)
-    assert len(fits) == 3
+    with remembering():
+        first = fitted_once("spec", level(wave), fit)
+        assert fitted_once("spec", level(wave), fit) is first
+        assert fitted_once("spec", level(bump), fit) is not first
+        assert fitted_once("other spec", level(wave), fit) is not first
+    assert fitted_once("spec", level(wave), fit) is not first

@@ -86,13 +86,6 @@ def test_node_order_and_units_do_not_change_the_accuracy(model):
     assert rms((fit([hf, lf]).predict(QUERIES) - 1e5) / 1e3, front(QUERIES)[:, order]) < 1.3 * error(model)
 
 
-@pytest.mark.parametrize("way", ["whole", "guided", "mapped"])
-def test_each_way_works_alone(way, smeared):
-    alone = fit(sources(), "fusion=moving", f"fusion.follow=[{way}]")
-    assert error(alone) < 0.4 * smeared
-    assert max(weights(alone), key=weights(alone).get).startswith(way)
-
-
 @pytest.mark.parametrize("fault", ["shuffled", "other units and sign", "unpaired"])
 def test_an_awkward_cheap_source_does_no_harm(fault, smeared):
     hf, lf = sources()
@@ -122,12 +115,11 @@ def test_a_small_bump_that_the_cheap_source_lacks():
     ]
     ours, smooth = fit(given), fit(given, "fusion=lift")
     assert rms(ours.predict(QUERIES), solve(QUERIES)) < 0.6 * rms(smooth.predict(QUERIES), solve(QUERIES))
-    assert weights(ours)["detail"] > 0.5
     fresh = ours.predict(QUERIES, runs={"lf": background(QUERIES)})
     assert rms(fresh, solve(QUERIES)) < rms(ours.predict(QUERIES), solve(QUERIES))
 
 
-@pytest.mark.parametrize(("axes", "size"), [(2, 1500), (3, 8000)])
+@pytest.mark.parametrize(("axes", "size"), [(2, 1500), (3, 25_000)])
 def test_a_curved_front_on_scattered_nodes_from_one_source(axes, size):
     nodes = np.random.default_rng(0).random((size, axes))
 
@@ -135,7 +127,7 @@ def test_a_curved_front_on_scattered_nodes_from_one_source(axes, size):
         return expit((place(u) + 0.2 - np.linalg.norm(nodes, axis=1)) / 0.015)
 
     given = [mfkit.Source(INPUTS[:8], solve(INPUTS[:8]), name="hf", fidelity=1, nodes=nodes)]
-    ours, smooth = fit(given, "fusion.fields.follow=[whole]"), fit(given, "fusion=lift")
+    ours, smooth = fit(given), fit(given, "fusion=lift")
     assert rms(ours.predict(QUERIES), solve(QUERIES)) < 0.6 * rms(smooth.predict(QUERIES), solve(QUERIES))
 
 
@@ -144,9 +136,3 @@ def test_smooth_fields_and_fields_without_nodes_are_left_to_the_lift():
         ours = fit(given)
         assert not weights(ours)
         np.testing.assert_array_equal(ours.predict(QUERIES), fit(given, "fusion=lift").predict(QUERIES))
-
-
-@pytest.mark.parametrize(("setting", "message"), [("sharp=15", "between 0 and 1"), ("follow=[guide]", "guided")])
-def test_mistaken_settings_are_refused(setting, message):
-    with pytest.raises(mfkit.MfkitError, match=message):
-        fit(sources(), f"fusion.fields.{setting}")

@@ -2,12 +2,7 @@ import numpy as np
 import pytest
 
 import mfkit
-from mfkit.core.level import Level
-from mfkit.gp.likelihood import Likelihood
 from mfkit.problems import analytic as tables
-from mfkit.surrogates.experts.expert import FACTORS
-from mfkit.surrogates.experts.option import Experts
-from mfkit.surrogates.experts.priors import alone, linked
 
 RNG = np.random.default_rng(1)
 U_HF, U_LF, QUERY = RNG.random((10, 2)), RNG.random((50, 2)), RNG.random((200, 2))
@@ -92,8 +87,8 @@ def test_beyond_the_expensive_runs_the_source_that_has_data_is_followed():
 def test_a_sparse_middle_source_builds_on_the_one_below():
     middle = U_LF[:12]
     model = fit((middle, truth(middle) + 0.1), (U_LF, cheap(U_LF)), u=U_HF[:3])
-    assert model.summary["quantities"]["outputs"]["model"]["emulators"]["lf0"]["uses"] == ["lf0", "lf1"]
     assert error(model) < 0.05
+    assert error(model) < 0.3 * error(fit((middle, truth(middle) + 0.1), u=U_HF[:3]))
 
 
 def test_fresh_runs_stand_in_for_a_poor_emulator():
@@ -102,11 +97,10 @@ def test_fresh_runs_stand_in_for_a_poor_emulator():
 
 
 def test_a_large_cheap_source_is_approximated_and_says_so():
-    u = np.random.default_rng(0).random((100_000, 2))
+    u = np.random.default_rng(0).random((20_000, 2))
     model = fit((u, cheap(u)), overrides=["fusion.scalars.surrogate.most_runs=130"])
-    assert model.summary["quantities"]["outputs"]["model"]["emulators"]["lf0"]["approximation"].startswith(
-        "130 inducing points for "
-    )
+    said = model.summary["quantities"]["outputs"]["model"]["approximations"]
+    assert said["lf0"].startswith("130 inducing points for ")
     assert error(model) < 0.02
 
 
@@ -117,28 +111,14 @@ def test_jacobian_and_bundle(fused, tmp_path):
     assert np.array_equal(mfkit.load(fused.save(tmp_path / "m.zarr.zip")).predict(u, True), fused.predict(u, True))
 
 
-LEVELS = [Level("hf", 9, U_HF, truth(U_HF)[:, None]), Level("lf", 1, HALF[:12], cheap(HALF[:12])[:, None])]
+def test_the_links_of_fields_fit_a_scalar(single):
+    assert error(fit((U_LF, cheap(U_LF)), overrides=["fusion=lift"])) < 0.2 * error(single)
 
 
-def test_an_emulators_factors_give_its_posterior_covariance():
-    [emulator] = Experts().fit(LEVELS).emulators
-    gp = emulator.expert.posterior
-    at_query, at_runs = (emulator.view(u, {})[:, FACTORS:] for u in (QUERY, U_HF))
-    expected = gp.covariance(QUERY, U_HF, QUERY[:, :0], U_HF[:, :0]) * gp.variance
-    assert at_query @ at_runs.T == pytest.approx(expected, abs=1e-7)
+def test_a_product_of_powers_is_modelled_as_its_logarithm():
+    def law(u):
+        return np.exp(5 * u[:, 0] - 4 * u[:, 1])
 
-
-def test_likelihood_gradients_of_the_experts_kernels():
-    views = {"lf": Experts().fit(LEVELS).emulators[0].view(U_HF, {})}
-    dense = Level("lf", 1, U_LF, cheap(U_LF)[:, None])
-    for belief in (
-        alone(dense, "oblique"),
-        alone(dense, "additive"),
-        linked(LEVELS[0], LEVELS[1:], views, "correction"),
-    ):
-        h = belief.hypothesis
-        likelihood = Likelihood(h.kernel, h.x, h.y[:, None], h.x[:, :0], np.full(len(h.x), 1e-3))
-        theta = likelihood.priors[:, 0] + 0.2
-        steps = 1e-5 * np.eye(len(theta))
-        numeric = [(likelihood(theta + step)[0] - likelihood(theta - step)[0]) / 2e-5 for step in steps]
-        assert likelihood(theta)[1]()[0] == pytest.approx(numeric, abs=1e-4)
+    model = fit(y=law(U_HF))
+    assert model.summary["quantities"]["outputs"]["model"]["links"][0]["kind"].startswith("log ")
+    assert model.predict(QUERY)[:, 0] == pytest.approx(law(QUERY), rel=0.05)

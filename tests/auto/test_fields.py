@@ -5,23 +5,13 @@ import pytest
 from core.samples import NODES, QUERIES, QUICK, fields, rms, waves
 
 import mfkit
-from mfkit.gp.geometry import learn_geometry
 
 TRUTH = waves(QUERIES)
+LIFT = [*QUICK, "fusion=lift"]  # `auto` without its network, which test_fronts.py covers
 
 
-def error(sources, method="auto", **given):
-    return rms(mfkit.fit(sources, method, QUICK).predict(QUERIES, **given), TRUTH)
-
-
-def test_a_product_of_inputs_is_found_as_a_ridge_of_their_logarithms():
-    x = np.random.default_rng(0).random((80, 3))
-    y = np.sin(2 * np.log((1 + 9 * x[:, :1]) / (1 + 4 * x[:, 1:2])))
-    geometry, _ = learn_geometry((0, 1, 2), x, y, "none", None, 1)
-    np.testing.assert_allclose(geometry.bends[:2], np.log([10, 5]), atol=0.02)
-    np.testing.assert_allclose(
-        geometry.ridges[:, 0] / geometry.ridges[0, 0], [1, -np.log(5) / np.log(10), 0], atol=0.02
-    )
+def error(sources, method=None, **given):
+    return rms(mfkit.fit(sources, method, QUICK if method else LIFT).predict(QUERIES, **given), TRUTH)
 
 
 def test_it_beats_co_kriging_and_a_fresh_cheap_run_helps_further():
@@ -81,13 +71,13 @@ def test_a_run_with_stated_noise_spoils_neither_the_mean_nor_the_error_bars():
     noisy = replace(
         hf, outputs=hf.outputs + stated[:, None] * np.random.default_rng(0).normal(size=(20, 200)), std=stated
     )
-    mean, std = mfkit.fit([noisy], overrides=QUICK).predict(QUERIES, True)
+    mean, std = mfkit.fit([noisy], overrides=LIFT).predict(QUERIES, True)
     assert rms(mean, TRUTH) < 1.5 * error([replace(hf, inputs=hf.inputs[1:], outputs=hf.outputs[1:])])
     assert np.median(std) < 3 * rms(mean, TRUTH)
 
 
 def test_runs_beyond_the_inducing_points_are_used_and_named():
-    few, many = (mfkit.fit(fields(8, count), overrides=[*QUICK, "fusion.fields.most_runs=30"]) for count in (30, 2000))
+    few, many = (mfkit.fit(fields(8, count), overrides=[*LIFT, "fusion.most_runs=30"]) for count in (30, 2000))
     assert rms(many.predict(QUERIES), TRUTH) < 0.7 * rms(few.predict(QUERIES), TRUTH)
     assert many.summary["quantities"]["outputs"]["model"]["approximations"] == {
         "lf": "30 inducing points for 2000 runs"
@@ -103,3 +93,28 @@ def test_meshes_that_cannot_be_related_stop_only_the_methods_that_need_one():
     assert error(sources) < 0.5 * error(sources[:1])
     with pytest.raises(mfkit.MfkitError, match=r"zone.*method=auto"):
         error(sources, "F-MFPCA-AR1")
+
+
+def test_a_load_that_multiplies_the_field_is_modelled_as_an_amplitude():
+    def loaded(u, cheap=False):
+        return 7 + np.exp(5 * u[:, 2:]) * waves(u[:, :2], cheap)
+
+    u, queries = np.split(np.random.default_rng(0).random((120, 3)), [60])
+    sources = [
+        mfkit.Source(u[:12], loaded(u[:12]), name="hf", fidelity=0.9, nodes=NODES),
+        mfkit.Source(u, loaded(u, True), name="lf", fidelity=0.1, nodes=NODES),
+    ]
+    model, plain = (mfkit.fit(sources, overrides=[*LIFT, f"fusion.enough={enough}"]) for enough in (0, 1e9))
+    assert model.summary["quantities"]["outputs"]["model"]["forms"]["scaled"] > 0.5
+    assert rms(model.predict(queries), loaded(queries)) < 0.7 * rms(plain.predict(queries), loaded(queries))
+    fresh = model.predict(queries, runs={"lf": loaded(queries, True)})
+    assert rms(fresh, loaded(queries)) < rms(model.predict(queries), loaded(queries))
+    assert rms(model.predict(u[:12]), loaded(u[:12])) < 1e-3 * loaded(u).std()
+
+
+def test_the_links_of_scalars_fit_several_latent_columns():
+    parts = [*QUICK, "fusion=fusion", "dr=cpca", "surrogate=experts"]
+    model = mfkit.fit(fields(), overrides=parts)
+    mean, std = model.predict(QUERIES, True)
+    assert rms(mean, TRUTH) < 0.5 * rms(mfkit.fit(fields()[:1], overrides=parts).predict(QUERIES), TRUTH)
+    assert (np.abs(mean - TRUTH) < 3 * std).mean() > 0.85
