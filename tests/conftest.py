@@ -20,6 +20,15 @@ def _marks_apart(tmp_path_factory):
         yield
 
 
+@pytest.fixture
+def brief_training(monkeypatch):
+    """Networks train for a few steps only, for a test of `auto` that does not judge its accuracy."""
+    from mfkit.auto.network import Training
+
+    train = Training.train
+    monkeypatch.setattr(Training, "train", lambda self, steps, *rest: train(self, 50, *rest))
+
+
 @dataclass
 class Visit:
     """A playwright `page`, with its console `errors` and the requests that it tried to send `outside` its origin."""

@@ -97,7 +97,7 @@ def test_meshes_that_cannot_be_related_stop_only_the_methods_that_need_one():
 
 def test_a_load_that_multiplies_the_field_is_modelled_as_an_amplitude():
     def loaded(u, cheap=False):
-        return 7 + np.exp(5 * u[:, 2:]) * waves(u[:, :2], cheap)
+        return 7 + np.exp(5 * u[:, :1] * u[:, 2:]) * waves(u[:, :2], cheap)
 
     u, queries = np.split(np.random.default_rng(0).random((120, 3)), [60])
     sources = [

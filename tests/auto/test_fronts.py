@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from core.samples import QUICK, fields, rms
+from handover.runners import difference
 from scipy.special import expit
 from scipy.stats import qmc
 
@@ -73,28 +74,33 @@ def test_the_jacobian_matches_differences_and_has_no_ripple(model):
     assert rms(slopes, differences(front)) < 0.4 * rms(slopes)
 
 
+@pytest.mark.parametrize("language", ["c", "onnx", "js"])
+def test_an_export_predicts_the_same(model, language, tmp_path):
+    assert difference(model, language, tmp_path).max() < 1e-6
+
+
+def test_the_live_report_draws_the_network(model, visit, tmp_path):
+    seen = visit(model.report(tmp_path / "page.html").as_uri())
+    seen.page.wait_for_selector("#live[aria-busy=false] canvas")
+    assert seen.errors == []
+
+
 def test_a_bundle_predicts_the_same(model, tmp_path):
     model.save(tmp_path / "front.zarr.zip")
     again = mfkit.load(tmp_path / "front.zarr.zip")
     np.testing.assert_allclose(again.predict(QUERIES, True), model.predict(QUERIES, True), rtol=1e-9, atol=1e-12)
 
 
-def test_node_order_and_units_do_not_change_the_accuracy(model):
+def test_node_order_units_and_an_unpaired_cheap_source_of_the_other_sign_cost_little(smeared):
     (hf, lf), order = sources(), np.random.default_rng(0).permutation(len(LINE))
     hf = replace(hf, outputs=1e5 + 1e3 * hf.outputs[:, order], nodes=50 * LINE[order] - 7)
-    lf = replace(lf, outputs=1e5 + 1e3 * lf.outputs, nodes=50 * COARSE_LINE - 7)
-    assert rms((fit([hf, lf]).predict(QUERIES) - 1e5) / 1e3, front(QUERIES)[:, order]) < 1.3 * error(model)
+    lf = replace(lf, inputs=lf.inputs[8:], outputs=5 - 1e6 * lf.outputs[8:], nodes=50 * COARSE_LINE - 7)
+    assert rms((fit([hf, lf]).predict(QUERIES) - 1e5) / 1e3, front(QUERIES)[:, order]) < 0.4 * smeared
 
 
-@pytest.mark.parametrize("fault", ["shuffled", "other units and sign", "unpaired"])
-def test_an_awkward_cheap_source_does_no_harm(fault, smeared):
+def test_a_shuffled_cheap_source_does_no_harm(smeared):
     hf, lf = sources()
-    changes = {
-        "shuffled": {"outputs": np.random.default_rng(0).permutation(lf.outputs)},
-        "other units and sign": {"outputs": 5 - 1000 * lf.outputs},
-        "unpaired": {"inputs": lf.inputs[8:], "outputs": lf.outputs[8:]},
-    }
-    assert error(fit([hf, replace(lf, **changes[fault])])) < 0.4 * smeared
+    assert error(fit([hf, replace(lf, outputs=np.random.default_rng(0).permutation(lf.outputs))])) < 0.4 * smeared
 
 
 def test_the_cheap_source_leads_along_an_input_that_the_expensive_runs_never_varied():
@@ -119,9 +125,9 @@ def test_a_small_bump_that_the_cheap_source_lacks():
     assert rms(fresh, solve(QUERIES)) < rms(ours.predict(QUERIES), solve(QUERIES))
 
 
-@pytest.mark.parametrize(("axes", "size"), [(2, 1500), (3, 25_000)])
-def test_a_curved_front_on_scattered_nodes_from_one_source(axes, size):
-    nodes = np.random.default_rng(0).random((size, axes))
+def test_a_curved_front_on_more_scattered_nodes_than_the_network_takes(monkeypatch):
+    monkeypatch.setattr("mfkit.auto.network._MOST_NODES", 6000)
+    nodes = np.random.default_rng(0).random((8000, 3))
 
     def solve(u):
         return expit((place(u) + 0.2 - np.linalg.norm(nodes, axis=1)) / 0.015)

@@ -14,7 +14,7 @@ from mfkit.bundle import archive as bundle
 
 @pytest.fixture(scope="module")
 def model():
-    return mfkit.fit(fields(), overrides=["validation.folds=2"])
+    return mfkit.fit(fields(), overrides=["fusion.fields=lift", "validation.folds=2"])
 
 
 @pytest.fixture

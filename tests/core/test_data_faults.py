@@ -107,7 +107,7 @@ def test_offsets_and_units_carry_through(method):
 
 
 @field_methods
-def test_fits_repeat_and_touch_neither_their_inputs_nor_the_global_generator(method):
+def test_fits_repeat_and_touch_neither_their_inputs_nor_the_global_generator(method, brief_training):
     sources, results = fields(), []
     for seed in (1, 2):
         np.random.seed(seed)  # noqa: NPY002

@@ -21,10 +21,9 @@ import pytest
 import requests
 
 import mfkit
-from mfkit.tracking import Tracking, entries
+from mfkit.tracking import entries
 from mfkit.tracking.credentials import redact
 from mfkit.tracking.pages import latest_page
-from mfkit.tracking.runs import open_experiment
 from mfkit.tracking.store import LOCAL, open_store, sqlite_uri
 
 QUICK = ("fit", "wing.yaml", "method=S-HFPCA-GPR", "validation=none")
@@ -227,14 +226,19 @@ def test_a_sweep_is_a_parent_with_a_child_per_job_and_resuming_mends_it(logged, 
     assert after.keys() == before.keys() and after.pop(half_logged)[0] == "FINISHED" and after.items() < before.items()
 
 
-def _start_run(uri):
-    return open_experiment(Tracking(uri), Path("wing.yaml")).start("one of many")
+START_RUN = """
+import sys
+from pathlib import Path
+from mfkit.tracking import Tracking
+from mfkit.tracking.runs import open_experiment
+print(open_experiment(Tracking(sys.argv[1]), Path("wing.yaml")).start("one of many"))
+"""
 
 
 def test_processes_may_create_one_store_at_once(tmp_path):
     uri = sqlite_uri(tmp_path / "new" / "mlflow.db")
-    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
-        runs = list(pool.map(_start_run, [uri] * 2))
+    started = [subprocess.Popen([sys.executable, "-c", START_RUN, uri], stdout=subprocess.PIPE) for _ in range(2)]
+    runs = [each.communicate()[0].decode().strip() for each in started]
     assert len({open_store(uri).get_run(run).info.experiment_id for run in runs}) == 1
     assert os.listdir(tmp_path / "new") == ["mlflow.db"]
 

@@ -47,8 +47,7 @@ def test_two_expensive_runs_give_wide_intervals():
 def test_each_source_gets_its_own_noise():
     x = np.linspace(0, 1, 60)
     model = fit([hf(), lf(x, cheap(x) + np.random.default_rng(0).normal(size=60))])
-    facts = model.summary["quantities"]["outputs"]["model"]
-    assert facts["emulators"]["lf"]["noise_std"] == pytest.approx(1, abs=0.25)
+    assert rmse(model) < 1  # the cheap noise would enter twofold if it were interpolated
     assert model.predict(X_HF)[:, 0] == pytest.approx(h(X_HF), abs=0.01)
 
 

@@ -31,7 +31,7 @@ def run_command(line, monkeypatch):
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/using.md", "docs/handing-over.md"])
-def test_a_page_runs(page, tmp_path, monkeypatch):
+def test_a_page_runs(page, tmp_path, monkeypatch, brief_training):
     """A block whose first line is a comment with a file's name is saved under that name."""
     shutil.copytree(ROOT / "recipes", tmp_path / "recipes")
     monkeypatch.chdir(tmp_path)

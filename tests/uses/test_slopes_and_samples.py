@@ -19,7 +19,7 @@ def blended():
 
 @pytest.fixture(scope="module")
 def front():
-    """A field with a sharp front that moves, which `auto` registers."""
+    """A field with a sharp front that moves, for which `auto` trains a network."""
     u, s = qmc.Halton(2, seed=0).random(24), np.linspace(0, 1, 150)
     sources = [
         mfkit.Source(x, np.tanh(k * (s - 0.2 - 0.6 * x[:, :1])) + x[:, 1:] * s, name=name, fidelity=k, nodes=s)
@@ -48,9 +48,8 @@ def slope_error(model, u, step):
     return max(error[:, part].max() / np.abs(differences[:, part]).max() for part in model.columns.values())
 
 
-@pytest.mark.parametrize(("name", "step"), [("aero", 1e-4), ("wave", 1e-4), ("blended", 1e-4), ("front", 1e-7)])
+@pytest.mark.parametrize(("name", "step"), [("aero", 1e-4), ("wave", 1e-4), ("blended", 1e-4), ("front", 1e-5)])
 def test_the_jacobian_matches_finite_differences(request, name, step):
-    """A registered field is only piecewise smooth, so its step must not straddle a kink."""
     model = request.getfixturevalue(name)
     assert slope_error(model, queries(model, 60), step) < 1e-3
 
@@ -65,7 +64,7 @@ def test_the_jacobian_holds_at_the_runs_themselves(request, name):
 @pytest.mark.parametrize("level", [0.5, 0.9])
 def test_samples_fill_the_interval(model, level):
     u = queries(model, 6)
-    (low, high), draws = model.interval(u, level), model.sample(u, 4000, seed=1)
+    (low, high), draws = model.interval(u, level), model.sample(u, 8000, seed=1)
     np.testing.assert_allclose((draws < low).mean(0), (1 - level) / 2, atol=0.03)
     np.testing.assert_allclose((draws > high).mean(0), (1 - level) / 2, atol=0.03)
 
