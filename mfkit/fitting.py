@@ -1,14 +1,14 @@
 """`mfkit.fit`: from sources and a plan to a model."""
 
+import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from mfkit.core.level import Level
+from mfkit.core.bands import Banded
 from mfkit.core.quantity import Quantity
-from mfkit.core.support import support_of
 from mfkit.data.dataset import Dataset, build_dataset
 from mfkit.data.framing import build_levels
 from mfkit.data.gaps import with_masked_nodes
@@ -16,7 +16,8 @@ from mfkit.data.source import Source
 from mfkit.errors import MfkitError, MfkitWarning
 from mfkit.model import Model
 from mfkit.summary import dataset_summary, quantity_summary
-from mfkit.validation import Assessment
+from mfkit.validation import Assessment, Fit
+from mfkit.validation.prepared import Prepared, prepare
 
 if TYPE_CHECKING:
     from mfkit.config.builder import Plan
@@ -59,45 +60,53 @@ def fit_dataset(
     """Fit and validate each quantity of a checked study."""
     from tqdm import tqdm
 
-    framed = {
-        name: build_levels(records, dataset.inputs, plan.learner(records[0].mesh.size).common_mesh, plan.transfer)
-        for name, records in dataset.quantities.items()
-    }
-    summary = dataset_summary(dataset, framed, plan.resolved(), plan.notes)
+    prepared = {}
+    with _blas().limit(limits=1):  # on matrices this small, a second BLAS thread costs more than it gains
+        for name, records in dataset.quantities.items():
+            common_mesh = plan.learner(records[0].mesh.size).common_mesh
+            prepared[name] = prepare(records, dataset.inputs, common_mesh, plan.transfer)
+    summary = dataset_summary(dataset, prepared, plan.resolved(), plan.notes)
     for message in summary["warnings"]:
         warnings.warn(message, MfkitWarning, 3)
 
     quantities, held_out = {}, {}
-    steps = sum(1 + plan.validation.steps(levels[0]) for levels in framed.values())
+    steps = sum(1 + plan.validation.steps(runs.levels[0]) for runs in prepared.values())
     shown = {"disable": None, "delay": 1} if progress is None else {"disable": not progress}
-    # On matrices this small, a second BLAS thread costs more than it gains.
     with _blas().limit(limits=1), tqdm(total=steps, unit="fit", leave=False, **shown) as bar:
-        for name, levels in framed.items():
+        for name, runs in prepared.items():
             bar.set_description(f"Fitting {name}", refresh=bool(progress))
             try:
-                quantities[name], assessment, facts = _fit_quantity(dataset, name, levels, plan, bar.update)
+                quantities[name], assessment, facts = _fit_quantity(dataset, name, runs, plan, bar.update)
             except MfkitError as error:
                 raise MfkitError(f"Cannot fit '{name}': {error}") from None
-            summary["quantities"][name] = quantity_summary(quantities[name], assessment, facts, dataset.units.get(name))
+            unit = dataset.units.get(name)
+            summary["quantities"][name] = quantity_summary(quantities[name], runs, assessment, facts, unit)
             if assessment.held_out is not None:
                 held_out[name] = assessment.held_out
     return Model(dataset.inputs, dataset.sources, quantities, held_out, dict(reading or {}), summary, dataset.geometry)
 
 
 def _fit_quantity(
-    dataset: Dataset, name: str, levels: list[Level], plan: "Plan", advance: Callable[[], object]
+    dataset: Dataset, name: str, runs: Prepared, plan: "Plan", advance: Callable[[], object]
 ) -> tuple[Quantity, Assessment, dict[str, Any]]:
+    from mfkit.auto.options import Auto
     from mfkit.core.reuse import remembering
     from mfkit.fusion.taps import join_taps
+    from mfkit.validation.fallback import Fallback
 
-    records, frame, log = dataset.quantities[name], levels[0].nodal_frame, name in dataset.logs
+    records, levels, supports, log = runs.records, runs.levels, runs.supports, name in dataset.logs
+    frame = levels[0].nodal_frame
     learner = plan.learner(frame.mesh.size)
     with remembering():
+        start = time.perf_counter()
         predictor = learner.fit(levels)
         advance()
-        assessment = plan.validation.assess(learner, levels, log, advance)
-    categories = [column for column, owner in enumerate(dataset.inputs.owners) if owner in dataset.inputs.categories]
-    supports = [support_of(level, categories) for level in levels]
+        seconds, is_auto = time.perf_counter() - start, isinstance(learner.pipeline, Auto)
+        judged = Fit(learner, levels, log, dataset.inputs, supports[0], seconds, may_drop_cheap=is_auto)
+        assessment = plan.validation.assess(judged, advance)
+        if assessment.without_cheap:
+            predictor = Fallback(learner.fit(levels[:1]), predictor, levels[0], supports[0])
+    predictor = Banded(predictor, levels[0], supports[0], records[0].scatter)
     quantity = Quantity.of(predictor, levels, log).with_support(supports)
     shown = records[0]
     for index, record in enumerate(records[1:], 1):

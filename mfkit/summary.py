@@ -6,25 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from mfkit.core.level import Level
 from mfkit.core.quantity import Quantity
 from mfkit.data.agreement import input_doubts
 from mfkit.data.dataset import Dataset
 from mfkit.data.inputs import Inputs
 from mfkit.data.records import SourceFacts
 from mfkit.validation import Assessment
+from mfkit.validation.prepared import Prepared, design_warnings
 
 
 def dataset_summary(
-    dataset: Dataset, framed: Mapping[str, Sequence[Level]], config: dict[str, Any], notes: Sequence[str]
+    dataset: Dataset, prepared: Mapping[str, Prepared], config: dict[str, Any], notes: Sequence[str]
 ) -> dict[str, Any]:
     """The summary before any quantity is fitted."""
     inputs, digests = dataset.inputs, dataset.digests()
     space = _ranges(inputs, np.c_[inputs.low, inputs.high])
     transfers = [
         f"'{name}' of source '{level.name}': {level.transfer.warning}"
-        for name, levels in framed.items()
-        for level in levels
+        for name, runs in prepared.items()
+        for level in runs.levels
         if level.transfer is not None and level.transfer.warning
     ]
     summary = {
@@ -52,14 +52,14 @@ def dataset_summary(
         },
         "quantities": {},
         "notes": [*notes, *dataset.notes],
-        "warnings": [*dataset.warnings, *input_doubts(dataset), *transfers],
+        "warnings": [*dataset.warnings, *input_doubts(dataset), *transfers, *design_warnings(prepared)],
         "config": config,
     }
     return plain(summary)
 
 
 def quantity_summary(
-    quantity: Quantity, assessment: Assessment, facts: dict[str, Any], unit: str | None
+    quantity: Quantity, runs: Prepared, assessment: Assessment, facts: dict[str, Any], unit: str | None
 ) -> dict[str, Any]:
     """One entry of `summary["quantities"]`."""
     return plain(
@@ -69,6 +69,10 @@ def quantity_summary(
             "transform": "log" if quantity.log else "none",
             "runs": {level.name: len(level) for level in quantity.levels},
             **assessment.scores,
+            "without_cheap": assessment.without_cheap,
+            "untested": runs.untested,
+            "tied_inputs": runs.tied,
+            "doubted": [{"source": each.source.name, "row": each.row, "label": each.label} for each in runs.doubted],
             "widening": quantity.widening,
             "takes_runs": sorted(quantity.takes_runs),
             "transfer_distance": {

@@ -10,6 +10,7 @@ import numpy as np
 from mfkit.analysis.fitted import Fitted, Names, chosen, generator, spread_over
 from mfkit.core.quantity import Quantity
 from mfkit.data.inputs import Inputs
+from mfkit.data.labels import quoted
 from mfkit.errors import MfkitError, MfkitWarning
 
 REPEATS = 8  # independently scrambled samples, whose scatter gives the confidence bounds
@@ -44,6 +45,9 @@ def sensitivity(model: Fitted, only: Names, bounds: Any, samples: int, level: fl
     pilot = space.unit(codes[:, 0].reshape(-1, len(box))[:_PILOT])
     result = {}
     for name, quantity in quantities.items():
+        if tied := model.summary["quantities"][name].get("tied_inputs"):
+            message = f"The runs of '{name}' cannot tell {quoted(tied)} apart, so do not trust those inputs' indices."
+            warnings.warn(message, MfkitWarning, 3)
         response = _response(quantity.unmasked, pilot)
         repeats = np.array([_indices(response, space, a, b) for a, b in codes])
         result[name] = _with_bounds(space.names, repeats, level)

@@ -1,7 +1,7 @@
 """What is benchmarked: problems that can be run at any input, and the stored runs of a recipe."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -141,11 +141,11 @@ class Stored:
         lone = np.flatnonzero(np.any([found < 0 for found in twins], axis=0)) if twins else np.array([], int)
         wanted = hypercube(self._level(best).box, count, rng)
         first = nearest_unused(wanted, best.u, lone if len(best.u) - len(lone) >= count else ())
-        records = [_rows(best, first)]
+        records = [best.only(first)]
         for pool, found in zip(pools[1:], twins, strict=True):
             shared = np.unique(found[first][found[first] >= 0])
             others = around(pool.u[shared], self._level(pool).box, design.ratio * count, rng)
-            records.append(_rows(pool, np.r_[shared, nearest_unused(others, pool.u, shared)]))
+            records.append(pool.only(np.r_[shared, nearest_unused(others, pool.u, shared)]))
         return records
 
     @cached_property
@@ -167,7 +167,7 @@ class Stored:
 
     def _without(self, record: Record, rows: np.ndarray) -> Record:
         """A source that ignores an input keeps its runs, which a new query would have too."""
-        return record if record.source.independent_of else _rows(record, np.setdiff1d(np.arange(len(record.u)), rows))
+        return record if record.source.independent_of else record.only(np.setdiff1d(np.arange(len(record.u)), rows))
 
     def _set_aside(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         from mfkit.core.folds import make_folds
@@ -197,19 +197,6 @@ class Stored:
             index for index, name in enumerate(self.dataset.inputs.owners) if name in record.source.independent_of
         ]
         return Level("", 1, record.u, record.u[:, :0], ignores=tuple(ignores), groups=record.groups)
-
-
-def _rows(record: Record, rows: np.ndarray) -> Record:
-    rows = np.sort(rows)
-    return replace(
-        record,
-        rows=record.rows[rows],
-        u=record.u[rows],
-        snapshots=replace(record.snapshots, rows=record.snapshots.rows[rows]),
-        noise=None if record.noise is None else record.noise[rows],
-        groups=None if record.groups is None else record.groups[rows],
-        filled=None if record.filled is None else record.filled[rows],
-    )
 
 
 Case = Analytic | Stored

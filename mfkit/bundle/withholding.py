@@ -14,7 +14,7 @@ from mfkit.core.frame import Frame
 from mfkit.core.level import Level
 
 _OF_SOURCES = ("fidelity", "runs", "failed", "cost", "range", "categories")
-_OF_QUANTITIES = ("nodes", "unit", "transform", "runs", "widening", "takes_runs", "transfer_distance")
+_OF_QUANTITIES = ("nodes", "unit", "transform", "runs", "widening", "takes_runs", "transfer_distance", "tied_inputs")
 _OF_READING = ("inputs", "outputs", "categories")
 #: These say how any file of a source is laid out. Others, such as `where` and `sheet`, may name its own files or runs.
 _OF_FILES = (

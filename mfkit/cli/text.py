@@ -112,6 +112,8 @@ def _quantity(summary: dict[str, Any], name: str, details: bool) -> str:
         lines.append("Not cross-validated. Its error on the test runs is below.")
     else:
         lines.append("Not cross-validated, so its error is unknown.")
+    if facts.get("untested"):
+        lines.append(facts["untested"])
     if details:
         lines += _nested(facts["model"], "")
     elif "note" in facts["model"]:

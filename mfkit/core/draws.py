@@ -40,7 +40,7 @@ class Correlation:
 
     def normals(self, count: int, terms: int, rng: np.random.Generator) -> Callable[[np.ndarray], np.ndarray]:
         """A function from queries (n, d) to normals (count, n, terms), which are independent within each draw."""
-        pool = min(count * terms, max(_POOL, count + terms))
+        pool = min(count * terms, max(_POOL, count + min(terms, _POOL)))
         weights = rng.standard_normal((2 * len(self.amplitudes), pool))
         starts = np.arange(count)[:, None] * terms
         chosen = (starts + starts // max(pool, 1) + np.arange(terms)) % max(pool, 1)

@@ -14,12 +14,6 @@ def units(level: Level) -> list[np.ndarray]:
     return [np.flatnonzero(level.groups == group) for group in np.unique(level.groups)]
 
 
-def companions(level: Level) -> list[np.ndarray]:
-    """For each run, those that are held out with it."""
-    together = {row: rows for rows in units(level) for row in rows.tolist()}
-    return [together[row] for row in range(len(level))]
-
-
 def make_folds(level: Level, count: int, seed: int = 0) -> list[np.ndarray]:
     """At most `count` folds of whole units. They depend on the inputs, the groups and the seed alone."""
     parts = units(level)
@@ -33,5 +27,8 @@ def without(levels: Sequence[Level], rows: np.ndarray) -> list[Level]:
     for level in levels[1:]:
         found = level.find(levels[0].u[rows])
         others = np.setdiff1d(np.arange(len(level)), found)
-        kept += [level] if level.ignores or len(others) == len(level) else [level.rows(others)] * (len(others) > 0)
+        if level.ignores or len(others) == len(level):
+            kept.append(level)
+        elif len(others):
+            kept.append(level.rows(others))
     return kept

@@ -1,15 +1,17 @@
-"""How a source's runs are laid out: near-duplicates, and inputs that are swept along lines as in a grid or a polar."""
+"""How a source's runs are laid out: near-duplicates, sweeps along lines, one factor at a time, and tied inputs."""
 
 import numpy as np
 
-_CLOSE = 0.02  # share of the range within which two runs of a sparse design count as one place
+_CLOSE = 0.02  # share of the range within which values of an input may be one setting
+_NEAR = 0.045  # share of the range within which two runs of a sparse design count as one place
+_TIED = 0.02  # share of an input's variance that the other inputs leave open, below which it is tied to them
 
 
-def places(u: np.ndarray) -> np.ndarray:
-    """For each of the runs `u` (n, d), the first run that is nearly at the same inputs."""
+def places(u: np.ndarray, nearness: float = 1.0) -> np.ndarray:
+    """For each of the runs `u` (n, d), the first run that is nearly at the same inputs; nearer if `nearness` < 1."""
     from scipy.spatial import cKDTree
 
-    reach, first = min(_CLOSE, 0.2 * len(u) ** (-1 / max(u.shape[1], 1))), np.arange(len(u))
+    reach, first = nearness * min(_NEAR, 0.2 * len(u) ** (-1 / max(u.shape[1], 1))), np.arange(len(u))
     if len(u) > 5000:  # only exact repeats are looked for
         _, firsts, labels = np.unique(u, axis=0, return_index=True, return_inverse=True)
         return firsts[labels.ravel()]
@@ -55,3 +57,41 @@ def swept_steps(u: np.ndarray) -> np.ndarray:
         if (np.bincount(line)[line] > 1).mean() > 0.75 and (steps > 0).any():
             found[column] = min(steps.max(), 3 * np.median(steps[steps > 0]))
     return found
+
+
+def base_point(u: np.ndarray) -> np.ndarray | None:
+    """The point (d,) from which the runs change one input at a time, if that is their design."""
+    if u.shape[1] < 2:
+        return None
+    numbers = np.column_stack([settings(values) for values in u.T])
+    at_base = numbers == [np.bincount(column).argmax() for column in numbers.T]
+    if ((~at_base).sum(1) > 1).any():
+        return None
+    return np.nanmedian(np.where(at_base, u, np.nan), axis=0)
+
+
+def tied_columns(u: np.ndarray) -> list[int]:
+    """The inputs that move together in the runs `u` (n, d), so that their effects cannot be told apart.
+
+    An input is tied if the others, or just one of them, explain nearly all of its values or of their ranks.
+    """
+    from scipy.special import betainc
+
+    def is_explained(column: np.ndarray, others: np.ndarray) -> bool:
+        spare = len(column) - others.shape[1] - 1
+        if spare < 1:
+            return False
+        left = np.var(column - others @ np.linalg.lstsq(others, column)[0]) / np.var(column)
+        chance = betainc(spare / 2, others.shape[1] / 2, min(left, 1.0))
+        return bool(left < _TIED and chance < 1e-3 / u.shape[1] ** 2)
+
+    if len(u) < 4 or u.shape[1] < 2:
+        return []
+    ranks = np.column_stack([settings(values) for values in u.T])
+    tied = set()
+    for values in (u - u.mean(0), ranks - ranks.mean(0)) if len(u) > 7 else (u - u.mean(0),):
+        likeness = np.abs(np.corrcoef(values.T)) - np.eye(u.shape[1])
+        for j, column in enumerate(values.T):
+            if is_explained(column, np.delete(values, j, 1)) or is_explained(column, values[:, [likeness[j].argmax()]]):
+                tied.add(j)
+    return sorted(tied) if len(tied) > 1 else []

@@ -24,6 +24,11 @@ def remembering(earlier: Memory | None = None) -> Iterator[Memory]:
         _MEMORY.reset(token)
 
 
+def remembered() -> Memory:
+    """The results that are kept so far, to pass on to another process."""
+    return _MEMORY.get() or {}
+
+
 def fitted_once(spec: Hashable, level: Level, fit: Callable[[Level], Fitted]) -> Fitted:
     """`fit(level)`, or the result of an earlier call with an equal `spec` and the same runs."""
     if (memory := _MEMORY.get()) is None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby
+from numbers import Integral
 
 import numpy as np
 
@@ -23,6 +24,25 @@ def labels_of(source: Source, count: int) -> tuple[str, ...]:
     return tuple(map(str, labels))
 
 
+def trusted_rows(source: Source, count: int) -> np.ndarray:
+    """Which of a source's `count` runs its `trusted` names."""
+    given = np.asarray(False if source.trusted is None else source.trusted)
+    if given.dtype == bool and given.shape in ((), (count,)):
+        return np.broadcast_to(given, count)
+    labels, mask = labels_at(labels_of(source, count), range(count)), np.zeros(count, bool)
+    for run in source.trusted if isinstance(source.trusted, list | tuple | set) else given.ravel().tolist():
+        if isinstance(run, str) and run in labels:
+            mask[labels.index(run)] = True
+        elif isinstance(run, Integral) and not isinstance(run, bool) and 0 <= int(run) < count:
+            mask[int(run)] = True
+        else:
+            raise MfkitError(
+                f"`trusted` of source '{source.name}' names {run!r}, which is none of its runs. Give rows from 0 to "
+                f"{count - 1}, labels such as '{labels[0]}', or true for all runs."
+            )
+    return mask
+
+
 def labels_at(labels: Sequence[str], rows: Iterable[int]) -> list[str]:
     """The label of each of `rows`, which count from 0."""
     return [labels[row] if labels else f"row {row + 1}" for row in rows]
@@ -41,6 +61,12 @@ def label_list(labels: Sequence[str]) -> str:
             phrases.append(f"{word}s {', '.join(numbers)}{file}")
     more = f" and {len(labels) - _MOST_LISTED} more" if len(labels) > _MOST_LISTED else ""
     return ", ".join(phrases) + more
+
+
+def quoted(names: Iterable[str]) -> str:
+    """Names in their alphabetical order as a phrase, such as "'alpha', 'beta' and 'mach'"."""
+    *first, last = (f"'{name}'" for name in sorted(names))
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def counted(count: int, noun: str) -> str:

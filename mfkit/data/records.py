@@ -13,7 +13,7 @@ from mfkit.data.columns import numbers
 from mfkit.data.gaps import filled_in
 from mfkit.data.geometry.fields import for_quantity
 from mfkit.data.inputs import Inputs
-from mfkit.data.labels import counted, label_list, labels_at
+from mfkit.data.labels import counted, label_list, labels_at, trusted_rows
 from mfkit.data.source import Source
 from mfkit.errors import MfkitError
 from mfkit.mesh.cells import part_of
@@ -53,7 +53,8 @@ class Record:
     """One source's distinct, finite runs of one quantity, sorted by input, still on its nodes. See `Level`.
 
     `rows` (n,) holds each run's row in the source; for repeats that were merged, the first of them.
-    `mesh` is the `kept` part of the `whole_mesh`.
+    `mesh` is the `kept` part of the `whole_mesh`. `scatter` (n,) is the noise variance of a single run, where `noise`
+    is that of the mean of its repeats. `trusted` (n,) marks the runs that are never doubted.
     """
 
     source: SourceFacts
@@ -65,8 +66,17 @@ class Record:
     exact: bool
     groups: np.ndarray | None
     whole_mesh: Mesh
+    trusted: np.ndarray
     kept: np.ndarray | None = None
     filled: np.ndarray | None = None
+    scatter: np.ndarray | None = None
+
+    def only(self, keep: np.ndarray) -> "Record":
+        """The runs at the indices `keep`, in their present order."""
+        keep = np.sort(keep)
+        names = ("rows", "u", "noise", "groups", "filled", "scatter", "trusted")
+        per_run = {name: values[keep] for name in names if (values := getattr(self, name)) is not None}
+        return replace(self, snapshots=replace(self.snapshots, rows=self.snapshots.rows[keep]), **per_run)
 
 
 def finite_rows(values: np.ndarray) -> np.ndarray:
@@ -131,9 +141,10 @@ def build_record(
     first = rows[np.unique(label, return_index=True)[1]]
     snapshots = Snapshots(values, first)
     if len(first) == len(rows):
-        noise = None if noise is None else noise[first]
+        noise = scatter = None if noise is None else noise[first]
     else:
-        merged, noise, differing = _merge(values[rows], label, None if noise is None else noise[rows])
+        merged, noise, counts, differing = _merge(values[rows], label, None if noise is None else noise[rows])
+        scatter = None if noise is None else noise * counts
         snapshots, repeats = Snapshots(merged, np.arange(len(first))), facts.name_runs(np.setdiff1d(rows, first))
         if exact and differing is not None:
             raise MfkitError(
@@ -143,7 +154,8 @@ def build_record(
         treated = "counted once" if differing is None else "averaged, and their scatter is treated as noise"
         notes.append(f"{what} repeats earlier inputs in {repeats}: repeats are {treated}.")
     groups, filled = (None if each is None else each[first] for each in (groups, missing))
-    record = Record(facts, first, u[first], snapshots, mesh, noise, exact, groups, mesh, filled=filled)
+    trusted = np.bincount(label, trusted_rows(source, len(u))[rows]) > 0
+    record = Record(facts, first, u[first], snapshots, mesh, noise, exact, groups, mesh, trusted, None, filled, scatter)
     return record if kept.all() else replace(record, mesh=part_of(mesh, kept), kept=kept)
 
 
@@ -183,8 +195,8 @@ def _same_inputs(u: np.ndarray) -> np.ndarray:
 
 def _merge(
     values: np.ndarray, label: np.ndarray, noise: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray | None, int | None]:
-    """The mean of each label's rows, its noise variance, and a label whose rows really differ, if any does.
+) -> tuple[np.ndarray, np.ndarray | None, np.ndarray, int | None]:
+    """The mean of each label's rows, its noise variance, their number, and any label whose rows really differ.
 
     Exact copies are no evidence: they count once.
     """
@@ -193,14 +205,19 @@ def _merge(
     merged, variance = values[[rows[0] for rows in members]], np.ones(len(members))
     if noise is not None:
         variance = noise[[rows[0] for rows in members]]
-    squares, freedom = np.zeros(len(members)), 0
+    squares, counts = np.zeros(len(members)), np.ones(len(members))
     for index, rows in enumerate(members):
         if len(rows) > 1:
             rows = rows[np.unique(values[rows], axis=0, return_index=True)[1]]
             weights = np.ones(len(rows)) if noise is None else 1 / noise[rows].clip(1e-300)
             merged[index], variance[index] = (weights / weights.sum()) @ values[rows], 1 / weights.sum()
-            squares[index], freedom = values[rows].var(0, dtype=float).mean() * len(rows), freedom + len(rows) - 1
+            squares[index], counts[index] = values[rows].var(0, dtype=float).mean() * len(rows), len(rows)
     differ = squares.max() > 1e-10 * merged.var(0, dtype=float).mean()
     if not differ:
-        return merged, None if noise is None else variance, None
-    return merged, variance * (squares.sum() / freedom if noise is None else 1), int(squares.argmax())
+        return merged, None if noise is None else variance, counts, None
+    return (
+        merged,
+        variance * (squares.sum() / (counts - 1).sum() if noise is None else 1),
+        counts,
+        int(squares.argmax()),
+    )

@@ -26,6 +26,7 @@ class Source:
     std: stated noise, as one number or one per run, or a mapping of those from quantity names. 0 declares it exact.
     group: a label per run. Runs with one label (a polar, a specimen) are held out together.
     labels: what messages and reports call each run, such as its file's name. The default is "row 1", "row 2" and so on.
+    trusted: runs that are never doubted as outliers: their rows, counted from 0, or their labels; or True for all.
     constants: inputs that this source lacks because it was run at one value of them.
     independent_of: inputs that this source lacks because they do not affect it.
 
@@ -51,6 +52,7 @@ class Source:
     std: Any = None
     group: Any = None
     labels: Any = None
+    trusted: Any = None
     constants: Mapping[str, float | str] = field(default_factory=dict)
     independent_of: Sequence[str] = ()
 

@@ -80,4 +80,9 @@ def fit_residual(residual: Residual, dr: Reduction, levels: Sequence[Level], emb
     if not rounding and not isinstance(residual, NoResidual):
         return residual.fit([target.with_outputs(left)])
     unseen = dr.held_out_errors(levels, latents.shape[1])
-    return NoResidual().fit([target.with_outputs(left if unseen is None else unseen)])
+    errors = left if unseen is None else unseen
+    if target.noise is not None and target.frame is not None and errors.any():
+        # Stated noise is added to every method's error bars, so it must not count here too.
+        noise_share = target.noise.mean() * target.mesh.size / (errors**2).sum(1).mean()
+        errors = errors * np.sqrt(max(1 - noise_share, 0))
+    return NoResidual().fit([target.with_outputs(errors)])

@@ -9,7 +9,9 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     Field,
+    StrictBool,
     StrictFloat,
+    StrictInt,
     StringConstraints,
     model_validator,
 )
@@ -151,6 +153,7 @@ class SourceBlock(ReadingKeys):
     fidelity: Positive | None = None
     cost: Positive | None = None
     bounds: Bounds | None = None
+    trusted: StrictBool | OneOrMore[StrictInt | str] | None = None
 
 
 class TestBlock(ReadingKeys):

@@ -89,7 +89,7 @@ def load_source(name: str, spec: Mapping[str, Any], base: Path, reading: Reading
         group=_groups(parts),
         labels=run_labels(parts),
         independent_of=reading.independent_of,
-        **{key: spec[key] for key in ("fidelity", "cost", "bounds") if key in spec},
+        **{key: spec[key] for key in ("fidelity", "cost", "bounds", "trusted") if key in spec},
     )
     return Loaded(source, _in_plane(stacks), log)
 

@@ -68,7 +68,7 @@ class Subject:
     @cached_property
     def ignores_cheap_data(self) -> bool:
         """Whether there are cheap runs, but every held-out prediction is the same without them."""
-        if len(self.quantity.levels) == 1 or self.held_out is None:
+        if len(self.quantity.levels) == 1 or self.held_out is None or self.facts.get("without_cheap"):
             return False
         return bool(self.held_out.error.any()) and np.array_equal(self.held_out.error, self.held_out.error_hf_only)
 

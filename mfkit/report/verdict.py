@@ -136,6 +136,8 @@ def _phrase(subject: Subject) -> str | None:
         return "Only one source has {}."
     if subject.ignores_cheap_data:
         return "The method makes no use of the cheap data for {}."
+    if subject.facts.get("without_cheap"):
+        return "For {} the cheap data did harm, so the model does without it among the expensive runs."
     if error is not None and alone is not None and error > HARMFUL * alone:
         return "For {} the held-out error is lower without the cheap data."
     return _PHRASES.get(subject.facts["verdict"])

@@ -30,14 +30,14 @@ class Kriged(Predictor):
     lower: tuple[Predictor, ...] = ()
 
     def predict(self, u: Values, runs: Runs) -> Estimate:
-        below = [model.predict(u, {}) for model in self.lower]
+        below = [model.predict(u, {}).without_noise() for model in self.lower]
         trends = _trends(u, self.order, [each.mean for each in below], len(self.posteriors))
         own = by_column(self.posteriors, u, trends)
-        variance = own.variance()
+        variance = own.without_noise().variance()
         for term, each in enumerate(below, 1):
             rho = np.array([posterior.beta[term, 0] for posterior in self.posteriors])
             variance = variance + rho**2 * each.variance()
-        return Estimate(own.mean, (ErrorTerm(variance),))
+        return Estimate(own.mean, (ErrorTerm(variance), *found_noise(self.posteriors)))
 
     def describe(self) -> dict[str, Any]:
         return gp_facts(self.source, self.posteriors, self.lower)
@@ -47,7 +47,13 @@ def by_column(posteriors: Sequence[Posterior], x: Values, trends: Sequence[Value
     """The estimate at `x` (n, d) of one GP per column, each with its trend columns."""
     moments = [posterior.predict(x, trend) for posterior, trend in zip(posteriors, trends, strict=True)]
     mean, variance = (side_by_side([x[:, :0], *(each[part] for each in moments)]) for part in (0, 1))
-    return Estimate(mean, (ErrorTerm(variance),))
+    return Estimate(mean, (ErrorTerm(variance), *found_noise(posteriors)))
+
+
+def found_noise(posteriors: Sequence[Posterior]) -> tuple[ErrorTerm, ...]:
+    """The noise that one GP per column found in its runs, as an error of a new run; nothing if none did."""
+    variances = np.array([[each.noise * each.variance[0] for each in posteriors]])
+    return (ErrorTerm(variances, noise=True),) if variances.any() else ()
 
 
 def lower_columns(lower: Sequence[Values]) -> list[Values]:

@@ -16,7 +16,7 @@ from mfkit.gp.kernels import Family, Kernel, Stationary
 from mfkit.gp.posterior import Posterior
 from mfkit.graph.tensor import Values, for_each, side_by_side
 from mfkit.surrogates import Surrogate
-from mfkit.surrogates.gpr import GpSettings, gp_facts, lower_columns
+from mfkit.surrogates.gpr import GpSettings, found_noise, gp_facts, lower_columns
 from mfkit.surrogates.recursion import climb
 
 
@@ -34,7 +34,7 @@ class Autoregressed(Predictor):
     span: np.ndarray
 
     def predict(self, u: Values, runs: Runs) -> Estimate:
-        below = [model.predict(u, {}) for model in self.lower]
+        below = [model.predict(u, {}).without_noise() for model in self.lower]
         lower = lower_columns([each.mean for each in below])
         stds = lower_columns([np.sqrt(each.variance()) for each in below])
         (steps, weights), means, variances = _quadrature(len(below)), [], []
@@ -42,7 +42,7 @@ class Autoregressed(Predictor):
             means.append(posterior.mean(side_by_side([u, (w - low) / span])))
             places = [[side_by_side([u, (w + step * std - low) / span]), means[-1]] for step in steps]
             variances.append(side_by_side(for_each(partial(_squared_error, posterior), places)) @ weights[:, None])
-        return Estimate(side_by_side(means), (ErrorTerm(side_by_side(variances)),))
+        return Estimate(side_by_side(means), (ErrorTerm(side_by_side(variances)), *found_noise(self.posteriors)))
 
     def describe(self) -> dict[str, Any]:
         return gp_facts(self.source, self.posteriors, self.lower)

@@ -21,7 +21,7 @@ class Regression(Predictor):
     """For each of k columns, a polynomial in the input `columns` plus a multiple of that column of each `lower` model.
 
     With p terms, `beta` is (k, p) and `roots` (k, p, p) are roots of its covariance. `scatter` (k,) is the variance
-    around the fit, and `residuals` (n, k) are each run's error when it is left out.
+    around the fit, less any stated noise, and `residuals` (n, k) are each run's error when it is left out.
     """
 
     columns: tuple[int, ...]
@@ -33,7 +33,7 @@ class Regression(Predictor):
     residuals: np.ndarray
 
     def predict(self, u: Values, runs: Runs) -> Estimate:
-        below = [model.predict(u, {}) for model in self.lower]
+        below = [model.predict(u, {}).without_noise() for model in self.lower]
         terms = polynomial(u[:, self.columns], self.order)
         designs = [_design(terms, [each.mean for each in below], j) for j in range(len(self.beta))]
         mean = side_by_side([design @ beta[:, None] for design, beta in zip(designs, self.beta, strict=True)])
@@ -66,6 +66,8 @@ def regress(level: Level, order: int, lower: Sequence[Predictor] = ()) -> Regres
         scatter[j] = misfit @ misfit / max(n - len(used), 1)
         beta[j, used], roots[j, used, : len(used)] = root @ along, root * np.sqrt(scatter[j])
         residuals[:, j] = np.where(free > 1e-10, misfit / np.maximum(free, 1e-10), np.inf)
+    if level.noise is not None:
+        scatter = np.maximum(scatter - level.noise.mean(), 0)
     return Regression(level.columns, order, tuple(lower), beta, roots, scatter, residuals)
 
 

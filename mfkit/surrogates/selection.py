@@ -48,7 +48,7 @@ class Shifted(Predictor):
     offset: Predictor
 
     def predict(self, u: Values, runs: Runs) -> Estimate:
-        return self.emulator.predict(u, {}) + self.offset.predict(u, {})
+        return self.emulator.predict(u, {}).without_noise() + self.offset.predict(u, {})
 
 
 @dataclass(frozen=True)

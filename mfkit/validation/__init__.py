@@ -8,6 +8,8 @@ import numpy as np
 
 from mfkit.core.contract import Learner, Option
 from mfkit.core.level import Level
+from mfkit.core.support import Support
+from mfkit.data.inputs import Inputs
 
 #: A quantity's entries in the summary that come from validation.
 SCORES = (
@@ -33,11 +35,31 @@ class HeldOut:
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
-    """The `SCORES`, the predictions behind them, and the factor that the error bars need."""
+    """The `SCORES`, the predictions behind them, and the factor that the error bars need.
+
+    With `without_cheap`, all of that describes a model of the target alone, which is to be used where its runs reach.
+    """
 
     scores: dict[str, Any]
     held_out: HeldOut | None = None
     widening: float = 1.0
+    without_cheap: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """What is to be judged: `learner` on `levels`, which hold logarithms if `log` is set. One fit takes `seconds`.
+
+    The error is to describe queries in the target's `support`. `may_drop_cheap` allows the verdict `without_cheap`.
+    """
+
+    learner: Learner
+    levels: Sequence[Level]
+    log: bool
+    inputs: Inputs
+    support: Support
+    seconds: float
+    may_drop_cheap: bool
 
 
 class Validation(Option):
@@ -47,6 +69,6 @@ class Validation(Option):
         """How often `assess` calls `advance` for this target."""
         raise NotImplementedError
 
-    def assess(self, learner: Learner, levels: Sequence[Level], log: bool, advance: Callable[[], object]) -> Assessment:
-        """Judge `learner` on `levels`, which hold logarithms if `log` is set."""
+    def assess(self, fit: Fit, advance: Callable[[], object]) -> Assessment:
+        """Judge a fit."""
         raise NotImplementedError

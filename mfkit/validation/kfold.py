@@ -1,21 +1,19 @@
 """Cross-validation with every step refitted."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from mfkit.core import metrics
-from mfkit.core.contract import Learner
-from mfkit.core.folds import make_folds, units, without
+from mfkit.core.folds import make_folds, units
 from mfkit.core.frame import SMALL_FIELD
 from mfkit.core.level import Level
-from mfkit.core.quantity import Quantity
 from mfkit.errors import MfkitError
-from mfkit.validation import SCORES, Assessment, HeldOut, Validation
-from mfkit.validation.verdict import TOO_FEW, verdict
-
-_LEVEL = 0.9
+from mfkit.validation import SCORES, Assessment, Fit, HeldOut, Validation
+from mfkit.validation.design import held_out_text
+from mfkit.validation.refitting import LEVEL, predict_held_out
+from mfkit.validation.verdict import TOO_FEW, does_harm, verdict
 
 
 @dataclass(frozen=True)
@@ -39,36 +37,26 @@ class KFold(Validation):
     def steps(self, level: Level) -> int:
         return min(self.folds, len(units(level)))
 
-    def assess(self, learner: Learner, levels: Sequence[Level], log: bool, advance: Callable[[], object]) -> Assessment:
-        target = levels[0]
-        truth = target.observed()
-        mean, alone, std = (np.empty_like(truth) for _ in range(3))
-        fold, quantile = np.empty(len(target), int), np.empty((len(target), 1))
+    def assess(self, fit: Fit, advance: Callable[[], object]) -> Assessment:
+        levels, target = fit.levels, fit.levels[0]
         folds = make_folds(target, self.folds, self.seed)
-        for index, rows in enumerate(folds):
-            try:
-                fused, single = _refit(learner, without(levels, rows), len(levels) > 1)
-            except MfkitError as error:
-                text = f"There are too few runs to hold any out, so the error is unknown. With a fold left out: {error}"
-                return Assessment({**dict.fromkeys(SCORES), "verdict": TOO_FEW, "verdict_text": text})
-            mean[rows], std[rows] = fused.moments(target.u[rows], {})
-            alone[rows] = mean[rows] if single is fused else single.mean(target.u[rows], {})
-            fold[rows], quantile[rows] = index, fused.quantile(_LEVEL)
-            advance()
+        try:
+            fused, alone = predict_held_out(fit, folds, advance)
+        except MfkitError as cause:
+            text = f"There are too few runs to hold any out, so the error is unknown. With a fold left out: {cause}"
+            return Assessment({**dict.fromkeys(SCORES), "verdict": TOO_FEW, "verdict_text": text})
 
-        if target.noise is not None:  # a held-out value carries its own noise
-            std = np.sqrt(std**2 + target.noise[:, None])
-        covered = metrics.coverage(truth, mean - quantile * std, mean + quantile * std)
-        widening = _widening(truth, mean, quantile * std)
-        kept = np.float32 if truth.shape[1] > SMALL_FIELD and np.nanmax(np.abs(truth)) < 1e3 * std.mean() else float
-        stored = mean.astype(kept), std.astype(kept)
-        if log:
-            truth, mean, alone = np.exp(truth), np.exp(mean), np.exp(alone)
-        weights = target.mesh.weights
-        ours, theirs = (metrics.errors(truth, guess, weights) for guess in (mean, alone))
-        held_out = HeldOut(
-            fold, *stored, *(np.sqrt(metrics.run_errors(truth, guess, weights)) for guess in (mean, alone))
+        truth, weights = target.observed(), target.mesh.weights
+        restore = np.exp if fit.log else np.asarray
+        error, error_alone = (
+            np.sqrt(metrics.run_errors(restore(truth), restore(each.mean), weights)) for each in (fused, alone)
         )
+        without_cheap = fit.may_drop_cheap and does_harm(error, error_alone)
+        said = verdict(levels, error, error_alone, without_cheap)
+        chosen, error = (alone, error_alone) if without_cheap else (fused, error)
+
+        ours, theirs = (metrics.errors(restore(truth), restore(each.mean), weights) for each in (chosen, alone))
+        reach = chosen.quantile * chosen.std
         scores = {
             "cv_error": ours["e_norm"],
             "cv_error_hf_only": theirs["e_norm"],
@@ -76,19 +64,17 @@ class KFold(Validation):
             "cv_rms_hf_only": theirs["rms"],
             "cv_worst": ours["worst"],
             "cv_rmae": ours["rmae"],
-            "cv_coverage": covered,
-            "held_out": _description(target, len(folds)),
-            **verdict(levels, held_out.error, held_out.error_hf_only),
+            "cv_coverage": metrics.coverage(truth, chosen.mean - reach, chosen.mean + reach),
+            "held_out": held_out_text(target, fit.inputs, len(folds)),
+            **said,
         }
-        return Assessment(scores, held_out, widening)
-
-
-def _refit(learner: Learner, levels: list[Level], compare: bool) -> tuple[Quantity, Quantity]:
-    """The model of `levels`, and if `compare` is set that of the target alone."""
-    if len(levels[0]) < 2:
-        raise MfkitError(f"'{levels[0].name}' has a single run left.")
-    fused = Quantity.of(learner.fit(levels), levels[:1])
-    return fused, Quantity.of(learner.fit(levels[:1]), levels[:1]) if compare else fused
+        fold = np.empty(len(target), int)
+        for index, rows in enumerate(folds):
+            fold[rows] = index
+        is_large = truth.shape[1] > SMALL_FIELD and np.nanmax(np.abs(truth)) < 1e3 * chosen.std.mean()
+        mean, std = (each.astype(np.float32 if is_large else float) for each in (chosen.mean, chosen.std))
+        held_out = HeldOut(fold, mean, std, error, error_alone)
+        return Assessment(scores, held_out, _widening(truth, chosen.mean, reach), without_cheap)
 
 
 def _widening(truth: np.ndarray, mean: np.ndarray, reach: np.ndarray) -> float:
@@ -96,10 +82,4 @@ def _widening(truth: np.ndarray, mean: np.ndarray, reach: np.ndarray) -> float:
     nodes = metrics.varying_nodes(truth)
     floor = 1e-9 * np.nanstd(truth, 0).max() + 1e-14 * np.nanmax(np.abs(truth)) + 1e-300
     needed = np.abs(truth - mean)[:, nodes] / np.maximum(reach[:, nodes], floor)
-    return max(float(np.nanquantile(needed, _LEVEL)), 1.0)
-
-
-def _description(target: Level, folds: int) -> str:
-    count = len(units(target))
-    what = f"{count} runs" if count == len(target) else f"{count} groups ({len(target)} runs)"
-    return f"{what} of '{target.name}', " + ("one at a time" if folds == count else f"in {folds} folds")
+    return max(float(np.nanquantile(needed, LEVEL)), 1.0)

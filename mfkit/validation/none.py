@@ -1,11 +1,10 @@
 """No validation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from mfkit.core.contract import Learner
 from mfkit.core.level import Level
-from mfkit.validation import SCORES, Assessment, Validation
+from mfkit.validation import SCORES, Assessment, Fit, Validation
 
 
 @dataclass(frozen=True)
@@ -17,5 +16,5 @@ class NoValidation(Validation):
     def steps(self, level: Level) -> int:
         return 0
 
-    def assess(self, learner: Learner, levels: Sequence[Level], log: bool, advance: Callable[[], object]) -> Assessment:
+    def assess(self, fit: Fit, advance: Callable[[], object]) -> Assessment:
         return Assessment(dict.fromkeys(SCORES))

@@ -26,17 +26,29 @@ def chance_of_gain(error: np.ndarray, other: np.ndarray) -> float:
     return float(stdtr(len(gain) - 1, -gain.mean() / scatter)) if scatter else float(gain.mean() <= 0)
 
 
-def verdict(levels: Sequence[Level], error: np.ndarray, alone: np.ndarray) -> dict[str, str]:
-    """The verdict and its sentence, from each run's held-out RMS error with the cheap sources and without."""
+def does_harm(error: np.ndarray, alone: np.ndarray) -> bool:
+    """Whether the runs' held-out errors (n,) are clearly larger with the cheap sources than without."""
+    return len(error) >= _FEWEST and _ratio(error, alone) > HARMFUL
+
+
+def verdict(levels: Sequence[Level], error: np.ndarray, alone: np.ndarray, dropped: bool) -> dict[str, str]:
+    """The verdict and its sentence, from each run's held-out RMS error with the cheap sources and without.
+
+    `dropped` says that the model will do without them where the target's runs reach.
+    """
     name = levels[0].name
     if len(levels) == 1:
         return _said(NO_GAIN, f"Only '{name}' has this quantity, so there was nothing to fuse.")
-    cheap = " and ".join(f"'{level.name}'" for level in levels[1:])
-    by_unit = [np.array([np.sqrt((each[rows] ** 2).mean()) for rows in units(levels[0])]) for each in (error, alone)]
-    ratio = np.linalg.norm(error) / np.linalg.norm(alone) if alone.any() else 1.0
+    cheap, them = " and ".join(f"'{level.name}'" for level in levels[1:]), "it" if len(levels) == 2 else "them"
+    if error.any() and np.array_equal(error, alone):
+        return _said(NO_GAIN, f"Adding {cheap} changes no held-out prediction: this method does not use {them}.")
+    ratio = _ratio(error, alone)
     figure = f"the held-out error is {ratio:.2g} times that of '{name}' alone"
-    if len(by_unit[0]) >= _FEWEST:
-        if ratio < _WORTHWHILE and chance_of_gain(*by_unit) < _CHANCE:
+    if dropped:
+        remedy = f"So the model does without {them} where the runs of '{name}' reach."
+        return _said(NO_GAIN, f"Adding {cheap} does harm: {figure}. {remedy}{_beyond(levels)}")
+    if len(error) >= _FEWEST:
+        if ratio < _WORTHWHILE and _is_no_chance(levels[0], error, alone):
             return _said(HELPS, f"Adding {cheap} helps: {figure}.")
         if ratio >= _PROMISING:
             effect = "does harm" if ratio > HARMFUL else "brings no clear gain"
@@ -45,6 +57,19 @@ def verdict(levels: Sequence[Level], error: np.ndarray, alone: np.ndarray) -> di
         TOO_FEW,
         f"There are too few runs to tell whether adding {cheap} helps: {figure}, which may be chance.{_beyond(levels)}",
     )
+
+
+def _ratio(error: np.ndarray, alone: np.ndarray) -> float:
+    return float(np.linalg.norm(error) / np.linalg.norm(alone)) if alone.any() else 1.0
+
+
+def _is_no_chance(target: Level, error: np.ndarray, alone: np.ndarray) -> bool:
+    """The test runs over the groups. A few groups cannot pass it, so then it runs over the runs, and most groups must
+    gain."""
+    ours, theirs = (np.array([np.sqrt(np.mean(each[rows] ** 2)) for rows in units(target)]) for each in (error, alone))
+    if len(ours) >= _FEWEST:
+        return chance_of_gain(ours, theirs) < _CHANCE
+    return bool((ours < theirs).mean() > 0.5 and chance_of_gain(error, alone) < _CHANCE)
 
 
 def _beyond(levels: Sequence[Level]) -> str:

@@ -99,7 +99,7 @@ def _whole_range(level: Level) -> Support:
     """Format 1 knew of no gaps."""
     box = level.box.copy()
     box[list(level.ignores)] = -1e300, 1e300
-    return Support(box, level.u[:0], np.empty(0), np.eye(len(box)), 1.0)
+    return Support(box)
 
 
 def _level(stored: Stored, given: np.ndarray, failed: np.ndarray) -> Level:
