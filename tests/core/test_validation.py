@@ -14,7 +14,7 @@ def scores(model):
 @pytest.mark.parametrize("method", ["F-MFPCA-AR1", "auto"])
 def test_a_held_out_snapshot_never_reaches_its_own_fold(method):
     hf, lf = fields()
-    spoilt = replace(hf, outputs=hf.outputs * np.where(np.arange(8) == 3, 100, 1)[:, None])
+    spoilt = replace(hf, outputs=hf.outputs * np.where(np.arange(8) == 3, 100, 1)[:, None], trusted=True)
     clean, dirty = (mfkit.fit([each, lf], method, ["validation.folds=3"]).held_out["outputs"] for each in (hf, spoilt))
     own = clean.fold == clean.fold[np.argsort(hf.inputs[:, 0]).tolist().index(3)]
     np.testing.assert_allclose(dirty.mean[own], clean.mean[own], atol=1e-3)
@@ -40,9 +40,11 @@ def test_copies_and_groups_are_held_out_together():
     once = scores(mfkit.fit(curves(x), "kriging"))["cv_error"]
     assert scores(mfkit.fit(curves(np.tile(x, 2)), "kriging"))["cv_error"] == once
     near = np.r_[x, x + 1e-3]
-    grouped = scores(mfkit.fit(curves(near, group=np.tile(np.arange(12), 2)), "kriging"))
+    grouped = scores(mfkit.fit(curves(near, group=np.tile(np.arange(12), 2)), "kriging", ["validation.folds=12"]))
     assert "12 groups" in grouped["held_out"]
-    assert grouped["cv_error"] > 5 * scores(mfkit.fit(curves(near), "kriging", ["validation.folds=24"]))["cv_error"]
+    found = scores(mfkit.fit(curves(near), "kriging", ["validation.folds=12"]))
+    assert "12 groups (24 runs) of 'hf', of runs that are near each other" in found["held_out"]
+    assert found["cv_error"] == pytest.approx(grouped["cv_error"])
 
 
 def test_the_verdict_tells_help_from_noise_and_from_too_few_runs():
