@@ -1,8 +1,5 @@
 import numpy as np
 import pytest
-from mfkit.surrogates.experts.expert import FACTORS
-from mfkit.surrogates.experts.option import Experts
-from mfkit.surrogates.experts.priors import alone, linked
 
 import mfkit
 from mfkit.problems import analytic as tables

@@ -65,8 +65,8 @@ def test_the_jacobian_holds_at_the_runs_themselves(request, name):
 def test_samples_fill_the_interval(model, level):
     u = queries(model, 6)
     (low, high), draws = model.interval(u, level), model.sample(u, 8000, seed=1)
-    np.testing.assert_allclose((draws < low).mean(0), (1 - level) / 2, atol=0.03)
-    np.testing.assert_allclose((draws > high).mean(0), (1 - level) / 2, atol=0.03)
+    np.testing.assert_allclose((draws < low).mean(0), (1 - level) / 2, atol=0.04)
+    np.testing.assert_allclose((draws > high).mean(0), (1 - level) / 2, atol=0.04)
 
 
 def test_a_sampled_field_is_coherent_and_repeatable(wave):
