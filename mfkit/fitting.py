@@ -92,16 +92,18 @@ def _fit_quantity(
     from mfkit.auto.options import Auto
     from mfkit.core.reuse import remembering
     from mfkit.fusion.taps import join_taps
+    from mfkit.gp.gradients import WithGradients
     from mfkit.validation.fallback import Fallback
 
     records, levels, supports, log = runs.records, runs.levels, runs.supports, name in dataset.logs
     frame = levels[0].nodal_frame
-    learner = plan.learner(frame.mesh.size)
+    chosen = plan.learner(frame.mesh.size)
+    learner = WithGradients(chosen)
     with remembering():
         start = time.perf_counter()
         predictor = learner.fit(levels)
         advance()
-        seconds, is_auto = time.perf_counter() - start, isinstance(learner.pipeline, Auto)
+        seconds, is_auto = time.perf_counter() - start, isinstance(chosen.pipeline, Auto)
         judged = Fit(learner, levels, log, dataset.inputs, supports[0], seconds, may_drop_cheap=is_auto)
         assessment = plan.validation.assess(judged, advance)
         if assessment.without_cheap:

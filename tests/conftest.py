@@ -26,6 +26,7 @@ def brief_training(monkeypatch):
     from mfkit.auto.network import Training
 
     train = Training.train
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # other processes would train in full
     monkeypatch.setattr(Training, "train", lambda self, steps, *rest: train(self, 50, *rest))
 
 

@@ -9,13 +9,11 @@ from typing import Any
 import numpy as np
 
 from mfkit.core.frame import Frame, Snapshots, build_frame
+from mfkit.core.rows import SAME_INPUT, same_rows
 from mfkit.core.subset import some_rows
 from mfkit.errors import MfkitError
 from mfkit.mesh.mesh import Mesh
 from mfkit.mesh.transfer import Transfer
-
-#: Unit inputs that differ by no more than this in every column are the same run.
-SAME_INPUT = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +33,7 @@ class Level:
     source_rows: the row of each run in its source.
     kept: which of the source's nodes are in `frame`, if others are masked.
     filled: which nodal values (n, m) the runs lack. `y` holds estimates there, which are no truth to judge by.
+    gradients: the derivatives (n, d) of a scalar by `u`, NaN where unknown. A learner gets them as further runs.
     """
 
     name: str
@@ -53,6 +52,7 @@ class Level:
     source_rows: np.ndarray | None = None
     kept: np.ndarray | None = None
     filled: np.ndarray | None = None
+    gradients: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.u)
@@ -87,7 +87,7 @@ class Level:
 
     def rows(self, keep: np.ndarray) -> "Level":
         """The runs at the indices, or under the mask, `keep`."""
-        names = ("u", "y", "common", "noise", "groups", "source_rows", "filled")
+        names = ("u", "y", "common", "noise", "groups", "source_rows", "filled", "gradients")
         per_run = {name: getattr(self, name) for name in names}
         return replace(self, **{name: values[keep] for name, values in per_run.items() if values is not None})
 
@@ -102,7 +102,7 @@ class Level:
 
     def with_outputs(self, y: np.ndarray) -> "Level":
         """The same runs with other outputs (n, any), such as latent coordinates or residuals."""
-        return replace(self, y=y, frame=None, common=None, transfer=None)
+        return replace(self, y=y, frame=None, common=None, transfer=None, gradients=None)
 
     def compact(self) -> "Level":
         """The same runs in small coordinates. A level from a bundle has its values on the nodes instead."""
@@ -123,13 +123,8 @@ class Level:
 
     def find(self, u: np.ndarray) -> np.ndarray:
         """For each row of `u`, the index of the run with those inputs, or -1."""
-        from scipy.spatial import cKDTree
-
-        used = [column for column in range(u.shape[1]) if column not in self.ignores]
-        if not used:
-            return np.zeros(len(u), int)
-        distance, index = cKDTree(self.u[:, used]).query(u[:, used], p=np.inf, distance_upper_bound=2 * SAME_INPUT)
-        return np.where(distance <= SAME_INPUT, index, -1)
+        used = list(self.relevant)
+        return same_rows(self.u[:, used], u[:, used])
 
 
 def pairs(levels: Sequence[Level]) -> list[np.ndarray]:

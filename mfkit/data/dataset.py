@@ -14,6 +14,7 @@ from mfkit.data.gaps import usable
 from mfkit.data.geometry.alignment import Given, align
 from mfkit.data.geometry.fields import MESH_KEYS, UNNAMED, Field, OwnFields, as_history, fields_of
 from mfkit.data.geometry.geometry import Geometry
+from mfkit.data.gradients import given_gradients, with_gradients
 from mfkit.data.inputs import Inputs
 from mfkit.data.labels import labels_of
 from mfkit.data.matching import independent_inputs, match_inputs
@@ -49,6 +50,8 @@ class Dataset:
             for record in records:
                 digest, snapshots = hashes[record.source.name], record.snapshots
                 digest.update(name.encode() + self.inputs.from_unit(record.u).tobytes())
+                if record.gradients is not None:
+                    digest.update(record.gradients.tobytes())
                 if record.mesh.size < 1024:
                     digest.update(snapshots.block(slice(None)).tobytes())
                 else:
@@ -91,11 +94,18 @@ def build_dataset(
     notes += [note for source in facts for note in _outside_bounds(inputs, source)]
     notes += aligned.notes
     warnings = _unshared(ranked, [each.fields for each in given]) + aligned.warnings
+    gradients = {
+        each.source.name: given_gradients(each.source, own, inputs, list(each.fields))
+        for each, own in zip(given, facts, strict=True)
+    }
     quantities = {}
     for name in names:
         having = [(s, f, table[name]) for s, f, table in zip(ranked, facts, outputs, strict=True) if name in table]
         said = notes if name in stated else []  # an added quantity would only repeat its field's notes
         quantities[name] = _records(name, having, inputs, name in logs, output_mesh, said, warnings)
+        for index, record in enumerate(quantities[name]):
+            if (known := gradients[record.source.name].get(name)) is not None:
+                quantities[name][index] = with_gradients(record, name, known, inputs, name in logs, notes, warnings)
     geometry = {name: _of_records(each, quantities[name], output_mesh) for name, each in geometry.items()}
     return Dataset(inputs, facts, quantities, logs, units, output_mesh, notes, warnings, geometry)
 

@@ -54,6 +54,7 @@ def build_levels(records: Sequence[Record], inputs: Inputs, common_mesh: bool, k
                 source_rows=record.rows,
                 kept=record.kept,
                 filled=record.filled,
+                gradients=record.gradients,
             )
         )
     return levels

@@ -70,11 +70,12 @@ class Record:
     kept: np.ndarray | None = None
     filled: np.ndarray | None = None
     scatter: np.ndarray | None = None
+    gradients: np.ndarray | None = None
 
     def only(self, keep: np.ndarray) -> "Record":
         """The runs at the indices `keep`, in their present order."""
         keep = np.sort(keep)
-        names = ("rows", "u", "noise", "groups", "filled", "scatter", "trusted")
+        names = ("rows", "u", "noise", "groups", "filled", "gradients", "scatter", "trusted")
         per_run = {name: values[keep] for name in names if (values := getattr(self, name)) is not None}
         return replace(self, snapshots=replace(self.snapshots, rows=self.snapshots.rows[keep]), **per_run)
 

@@ -24,6 +24,8 @@ class Source:
     bounds: the range in which the source is valid, as (d, 2) or a mapping of input names to (low, high).
     cost: of one run, in any unit that all sources share.
     std: stated noise, as one number or one per run, or a mapping of those from quantity names. 0 declares it exact.
+    gradients: a scalar's derivatives by the inputs, as (n, d) in the order of `inputs` or as columns named for them; or
+        a mapping of those from quantity names. NaN marks a derivative that is not known.
     group: a label per run. Runs with one label (a polar, a specimen) are held out together.
     labels: what messages and reports call each run, such as its file's name. The default is "row 1", "row 2" and so on.
     trusted: runs that are never doubted as outliers: their rows, counted from 0, or their labels; or True for all.
@@ -50,6 +52,7 @@ class Source:
     bounds: Any = None
     cost: float | None = None
     std: Any = None
+    gradients: Any = None
     group: Any = None
     labels: Any = None
     trusted: Any = None

@@ -1,6 +1,7 @@
 """The restricted likelihood of a GP, with trend and variance concentrated out, and its gradient and curvature."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 
@@ -10,10 +11,11 @@ from scipy.linalg.lapack import dgeqrf, dorgqr, dpotrf, dpotri, dtrtri, dtrtrs
 from mfkit.gp.derivatives import Derivatives
 from mfkit.gp.kernels import Kernel
 
-NUGGET = 1e-10
+#: The share of each row's variance that is added to it, so that a covariance can be factored.
+NUGGET = ContextVar("nugget", default=1e-10)
 _SKETCHED = 3
 #: Centre, width and limits of the log ratio of noise to signal variance.
-NOISE_PRIOR = np.array([np.log(1e-3), 6.0, np.log(NUGGET), np.log(100.0)])
+NOISE_PRIOR = np.array([np.log(1e-3), 6.0, np.log(1e-10), np.log(100.0)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +39,7 @@ def factor(covariance: np.ndarray, noise: np.ndarray | float, stacked: np.ndarra
 
     The nugget is relative to each row's variance, and is raised tenfold until the factorisation succeeds.
     """
-    n, nugget, variances = len(covariance), NUGGET, covariance.diagonal()
+    n, nugget, variances = len(covariance), NUGGET.get(), covariance.diagonal()
     while True:
         work = covariance.copy()
         work.ravel()[:: n + 1] += noise + nugget * variances

@@ -32,6 +32,7 @@ class Reading:
     decimal: str | None = None
     group: str | None = None
     std: Any = None
+    gradients: Any = None
     weights: Any = None
     known_coordinates: list[tuple[str, ...]] = field(default_factory=list)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mfkit.data.gradients import input_of
 from mfkit.errors import MfkitError
 from mfkit.readers.formats import read_table
 from mfkit.readers.guards import read_text
@@ -28,6 +29,7 @@ _TRUST = {
     **dict.fromkeys(("hf", "high", "fine", "expensive", "les", "dns", "rans"), 2),
     **dict.fromkeys(("lf", "low", "coarse", "cheap", "euler", "inviscid", "xfoil", "vlm", "panel"), -2),
 }
+_DERIVATIVE = re.compile(r"d(.+?)[_/]d(.+)")
 _MOST_OUTPUTS = 3
 
 
@@ -115,6 +117,8 @@ def _look_at(path: Path, guess: Guess) -> _File:
         key = _SAME.get(loosely(name), loosely(name))
         if column.ndim == 1 and table.is_text(name) and any(_is_file(path.parent, cell) for cell in column[:5]):
             keys.setdefault("files", name)
+        elif (parts := _DERIVATIVE.fullmatch(name)) and set(parts.groups()) <= table.columns.keys():
+            keys.setdefault("gradients", {}).setdefault(parts[1], []).append(name)
         elif not _COUNTER.fullmatch(key) and name not in table.repeated:
             columns.setdefault(key, name)
     title = read_text(path).split("\n")[: table.rows[0] - 2] if table.row_word == "line" and table.rows[0] > 2 else []
@@ -234,6 +238,11 @@ def _source(
     source = {**(entries[0] if len(group) == 1 else {"path": entries}), "fidelity": fidelity, **first.keys}
     own = {first.columns[key]: name for key, name in names.items() if key in first.columns}
     source["rename"] = {old: new for old, new in own.items() if loosely(old) != loosely(new)}
+    source["gradients"] = {
+        own[output]: used
+        for output, columns in source.get("gradients", {}).items()
+        if own.get(output) in guess.outputs and (used := [each for each in columns if input_of(each, list(own))])
+    }
     source["independent_of"] = [names[key] for key in inputs if not len(first.values(key))]
     if entries[0]["constants"]:
         guess.reasons["constants"] = "read from the lines above each file's header"

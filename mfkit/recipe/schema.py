@@ -138,6 +138,7 @@ class ReadingKeys(Block):
     decimal: Literal[".", ","] | None = None
     group: Name | None = None
     std: NumberOrName | dict[Name, NumberOrName] | None = None
+    gradients: dict[Name, dict[Name, Name] | Names] | Names | None = None
     weights: Name | dict[Name, Name] | None = None
 
 

@@ -16,6 +16,7 @@ from mfkit.readers.reading import KEYS, Reading
 from mfkit.readers.table import listed, matching
 from mfkit.recipe.adjust import Log
 from mfkit.recipe.blocks import absent
+from mfkit.recipe.gradients import read_gradients
 from mfkit.recipe.labels import run_labels
 from mfkit.recipe.runs import Runs, read_runs
 from mfkit.recipe.stacking import Stack, stack
@@ -86,6 +87,7 @@ def load_source(name: str, spec: Mapping[str, Any], base: Path, reading: Reading
         {},
         name=name,
         std=_std(name, parts, quantities),
+        gradients=read_gradients(name, parts, quantities),
         group=_groups(parts),
         labels=run_labels(parts),
         independent_of=reading.independent_of,
@@ -107,7 +109,7 @@ def reading_like(kept: Mapping[str, Any], source: str | None, path: Path) -> Rea
     keys: dict[str, Any] = sources[source] if source is not None else next(iter(sources.values()), {})
     if source is None and (path.suffix.lower() == ".npz" or not {"files", "coordinates"} & set(keys)):
         return reading
-    keys = {key: value for key, value in keys.items() if key not in ("std", "group")}
+    keys = {key: value for key, value in keys.items() if key not in ("std", "gradients", "group")}
     if source is None and "where" in keys:  # the range that was fitted is no limit to what may be asked
         keys["where"] = {name: rule for name, rule in keys["where"].items() if not matching(name, reading.inputs)}
     return with_keys(reading, keys)
