@@ -8,10 +8,9 @@ links:
 - geometry: plain
   plane: true
   cheap: nonlinear
-- plane: true
-  cheap: nonlinear
-- geometry: bent
-  plane: true
+- adapt: false
+- adapt: false
+  kernel: squared_exponential
 
 # The candidates that do not.
 alone:
@@ -19,6 +18,13 @@ alone:
   cheap: none
 - geometry: bent
   kernel: squared_exponential
+  plane: true
+  cheap: none
+- geometry: plain
+  kernel: squared_exponential
+  cheap: none
+- geometry: plain
+  kernel: matern32
   plane: true
   cheap: none
 

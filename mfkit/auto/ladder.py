@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mfkit.auto.anchor import anchored_link
 from mfkit.auto.averaging import HeldOutLinks, averaged, hold_out, weights_of, worthwhile
-from mfkit.auto.constants import USELESS
+from mfkit.auto.constants import ALIKE, BEYOND, FEWEST_FOR_LOGARITHM, FEWEST_SHARED, OUTSIDE, USELESS
 from mfkit.auto.link import Cheaper, FittedLink, Known, Link, mode_noise, noise_of
 from mfkit.auto.logarithm import Logarithm, likeliest_logarithm
 from mfkit.auto.model import Average, Emulator, Ladder, known_at
 from mfkit.auto.reach import reach_of
 from mfkit.core.folds import units
-from mfkit.core.level import Level, thinned, tiers, unshared
+from mfkit.core.level import Level, pairs, thinned, tiers, unshared
 from mfkit.core.reuse import fitted_once
 from mfkit.core.subset import some_rows
 from mfkit.dr.linear import LinearBasis, principal
@@ -61,11 +62,21 @@ class LadderSettings:
         return replace(_absorbing(model, levels), unused=tuple(e.name for e in levels[1:] if e.name not in used))
 
     def _target(self, level: Level, emulators: Sequence[Emulator]) -> Ladder:
-        scalar, known = level.y.shape[1] == 1, known_at(emulators, level.u, {})
+        scalar, known, reach = level.y.shape[1] == 1, known_at(emulators, level.u, {}), reach_of(level)
         cheaper = {each.runs.name: _cheaper(each, known) for each in emulators}
-        logarithms = [None, *filter(None, [Logarithm.over(level.y) if scalar else None])]
+        logarithms = [
+            None,
+            *filter(None, [Logarithm.over(level.y) if scalar and len(level) >= FEWEST_FOR_LOGARITHM else None]),
+        ]
+        beyond = [
+            each.runs.name
+            for each in emulators
+            if scalar and each.runs.y.shape[1] == 1 and (reach.remoteness(each.runs.u) > OUTSIDE).mean() > BEYOND
+        ]
+        anchors = [anchored_link(level, name, cheaper[name], each) for name in beyond for each in logarithms]
+        overlapping = {name: each for name, each in cheaper.items() if name not in beyond or _overlaps(each.known)}
+        choices = [{name: each} for name, each in overlapping.items()] + ([overlapping] if len(overlapping) > 1 else [])
         links = [link for each in logarithms for link in self._alone(level, each)]
-        choices = [{name: each} for name, each in cheaper.items()] + ([cheaper] if len(cheaper) > 1 else [])
         links += [link.fit(level, some, each) for some in choices for link in self._links(some) for each in logarithms]
 
         # A new query has no cheap run at its inputs, so the links are weighed with those left out too.
@@ -73,14 +84,17 @@ class LadderSettings:
         seen, *others = hold_out(links, level, [known, *blind], retune=not scalar)
         missed, evidences = others[0] if others else seen, _evidences(links, level, known)
         usual, fresh = (weights_of(level, each, evidences) for each in (missed, seen))
-        keep = worthwhile(links, usual, fresh)
-        links, (seen, missed) = (
-            [link for link, kept in zip(links, keep, strict=True) if kept],
-            _kept(keep, seen, missed),
-        )
+        # The smoothest links often fit the runs best and go astray beyond them, so the first kind stays for that.
+        reserves = [(self.links[0].label, (name,)) for name in beyond if self.links]
+        keep = worthwhile(links, usual, fresh) | [(link.label, link.sources) in reserves for link in links]
+        links = [link for link, kept in zip(links, keep, strict=True) if kept]
+        seen, missed = _kept(keep, seen, missed)
         average = averaged(level, links, usual[keep] / usual[keep].sum(), seen, missed, not scalar)
         floors = 0.01 * np.median(seen.variances, axis=1) + 1e-300
-        return Ladder(_inputs(level), len(level), reach_of(level), tuple(emulators), average, fresh[keep], floors)
+        model = Ladder(
+            _inputs(level), len(level), reach, tuple(emulators), average, fresh[keep], floors, level.y.var(0).sum()
+        )
+        return model.with_anchors([link for link in anchors if link is not None])
 
     def _links(self, cheaper: Mapping[str, Cheaper]) -> list[Link]:
         carried = any(each.known.field is not None for each in cheaper.values())
@@ -126,7 +140,7 @@ class LadderSettings:
         keep = weights > 0.2 * weights.max()
         links, [held] = [link for link, kept in zip(links, keep, strict=True) if kept], _kept(keep, held)
         average = averaged(level, links, weights[keep] / weights[keep].sum(), held, held, False)
-        if _is_noise(level, links):
+        if _is_noise(level, links) and not _resembles(level, target):
             return None
         emulator = Emulator(level, len(level), average, logarithm, geometry, reach_of(level), basis)
         if level.common is None or level.y.shape[1] == 1:
@@ -144,6 +158,21 @@ def _is_noise(level: Level, links: Sequence[FittedLink]) -> bool:
     singly = [(row, row) for row in np.arange(len(level))[:, None]]
     missed = min(((level.y - link.predict(level.u, {}, singly)[0]) ** 2).sum() for link in links)
     return bool(missed > USELESS * len(level) * level.y.var(0).sum())
+
+
+def _resembles(level: Level, target: Level) -> bool:
+    """Whether the runs that both have differ alike in both. Fresh runs of the source then help, if nothing else does."""
+    from scipy.spatial.distance import pdist
+
+    ours, theirs = (rows[:100] for rows in pairs([target, level]))
+    a, b = pdist(target.y[ours]), pdist(level.y[theirs])
+    return len(ours) >= 4 and bool(np.ptp(a) and np.ptp(b) and np.corrcoef(a, b)[0, 1] > ALIKE)
+
+
+def _overlaps(known: Known) -> bool:
+    """Whether a source covers enough of the target's runs to show how the two are related."""
+    covered = known.remoteness < OUTSIDE
+    return bool(covered.sum() >= min(FEWEST_SHARED, covered.size / 2))
 
 
 def _basis(level: Level) -> LinearBasis:
@@ -206,7 +235,7 @@ def _absorbing(model: Ladder, levels: Sequence[Level]) -> Ladder:
             blocks = [(part, known_at(done if link.sources else (), part.u, {})) for part in parts]
             x = np.vstack([link.rows(part.u, known) for part, known in blocks])
             y = np.vstack([link.targets(part, known)[0] for part, known in blocks])
-            links.append(replace(link, gp=link.gp.absorbing(x, y)))
+            links.append(link if link.anchored else replace(link, gp=link.gp.absorbing(x, y)))
         return replace(average, links=tuple(links))
 
     for each in model.emulators:

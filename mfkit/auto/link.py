@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from mfkit.auto.constants import OUTSIDE
 from mfkit.auto.logarithm import Logarithm, matching_logarithm
 from mfkit.auto.modal import ModalGp, fit_modes
 from mfkit.core.level import Level
@@ -16,6 +17,7 @@ from mfkit.gp.kernels import Kernel, Linear, Stationary
 from mfkit.gp.posterior import Holdout, Posterior
 from mfkit.graph.tensor import Values, side_by_side
 
+_UNFITTED = ModalGp(np.empty(0), (), ())
 _SEARCHED_ROWS, _FEWEST_SEARCHED = 500, 150  # later modes matter less, and are searched on fewer rows
 
 
@@ -59,9 +61,11 @@ class Feature:
     scale: np.ndarray
     outside: bool
 
+    def values(self, known: Known) -> Values:
+        return known.latents if self.logarithm is None else self.logarithm(known.latents)
+
     def __call__(self, known: Known) -> list[Values]:
-        latents = known.latents if self.logarithm is None else self.logarithm(known.latents)
-        columns = (latents - self.centre) * self.scale
+        columns = (self.values(known) - self.centre) * self.scale
         return [columns, 1 - 1 / known.remoteness] if self.outside else [columns]
 
 
@@ -69,16 +73,17 @@ class Feature:
 class FittedLink:
     """y = `gp`(inputs, `features`) + `factor` times the field of the source `base`, or the exponential of that.
 
-    The inputs are seen through `view` if there is one.
+    The inputs are seen through `view` if there is one. An `anchored` link adds its one feature's source instead.
     """
 
     label: str
     view: Geometry | None
     features: tuple[Feature, ...]
     logarithm: Logarithm | None
-    base: str | None
-    factor: float
-    gp: ModalGp
+    base: str | None = None
+    factor: float = 0.0
+    anchored: bool = False
+    gp: ModalGp = _UNFITTED
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -91,7 +96,7 @@ class FittedLink:
         mean, variance = self.gp.predict(self.rows(u, known), holdout)
         if self.logarithm is None:
             return mean + self._offset(known), variance, np.full((1, 1), self.gp.noise)
-        mean, factor = self.logarithm.undone(mean)
+        mean, factor = self.logarithm.undone(mean + self._offset(known))
         return mean, variance * factor, self.gp.noise * factor
 
     def rows(self, u: Values, known: Mapping[str, Known]) -> Values:
@@ -115,6 +120,8 @@ class FittedLink:
         return replace(self, gp=self.gp.retuned(y, rows, stated))
 
     def _offset(self, known: Mapping[str, Known]) -> Values:
+        if self.anchored:
+            return self.features[0].values(known[self.features[0].source])
         field = None if self.base is None else known[self.base].field
         return 0.0 if field is None else self.factor * field
 
@@ -162,7 +169,8 @@ class Link:
     def label(self) -> str:
         """A short name for the summary."""
         flags = [name for name in ("plane", "whitening", "difference", "split") if getattr(self, name)]
-        return "+".join([self.geometry, self.kernel, *([] if self.cheap == "none" else [self.cheap]), *flags])
+        geometry = self.geometry if self.adapt else f"fixed {self.geometry}"
+        return "+".join([geometry, self.kernel, *([] if self.cheap == "none" else [self.cheap]), *flags])
 
     def fit(
         self,
@@ -179,7 +187,7 @@ class Link:
         features = tuple(self._feature(name, each, z) for name, each in cheaper.items())
         base, factor = _nearest_field(level, known) if self.difference else (None, 0.0)
         label = self.label if logarithm is None else f"log {self.label}"
-        link = FittedLink(label, None if self.adapt else geometry, features, logarithm, base, factor, _UNFITTED)
+        link = FittedLink(label, None if self.adapt else geometry, features, logarithm, base, factor)
 
         x, (y, stated) = link.rows(level.u, known), link.targets(level, known)
         kernel, start = self._kernel(level, geometry, features, x.shape[1]), None
@@ -198,7 +206,7 @@ class Link:
         latents = source.latents if logarithm is None else logarithm(source.latents)
         size = latents.std(0) + 1e-300
         scale = size**-self.whitening / np.linalg.norm(size ** (1 - self.whitening))
-        return Feature(name, logarithm, latents.mean(0), scale, bool(source.known.remoteness.max() > 2))
+        return Feature(name, logarithm, latents.mean(0), scale, bool(source.known.remoteness.max() > OUTSIDE))
 
     def _kernel(self, level: Level, geometry: Geometry | None, features: Sequence[Feature], width: int) -> Kernel:
         # Inputs that these runs never varied count too, so that the error bars widen along them.
@@ -220,9 +228,6 @@ class Link:
                 terms.append(Scaled(Product(Stationary(columns, width=0.5), Linear((start,))), 3.0, 3.0))
                 start += 1
         return Sum(main, *terms)
-
-
-_UNFITTED = ModalGp(np.empty(0), (), ())
 
 
 def _nearest_field(level: Level, known: Mapping[str, Known]) -> tuple[str | None, float]:

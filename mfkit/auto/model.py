@@ -1,13 +1,23 @@
 """The fitted ladder: each source as a weighted average of links, on top of the emulators of the cheaper ones."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from mfkit.auto.constants import CERTAINTY, FADE, FREEDOM, GATE, PASSED, SCATTER
+from mfkit.auto.constants import (
+    ANCHOR_ODDS,
+    CERTAINTY,
+    FREEDOM,
+    GATE,
+    LOWEST_INSIDE,
+    LOWEST_OUTSIDE,
+    PASSED,
+    SCATTER,
+    TEMP,
+)
 from mfkit.auto.link import FittedLink, Known
 from mfkit.auto.logarithm import Logarithm
 from mfkit.auto.reach import Reach
@@ -105,6 +115,7 @@ class Ladder(Predictor):
 
     fresh: the weights if all cheap sources are given as fresh runs.
     floors: the variance of each link (C,) below which its weight no longer rises.
+    size: the total variance of the target's runs.
     unused: the cheap sources that were left out, as the inputs do not explain them.
     """
 
@@ -115,35 +126,65 @@ class Ladder(Predictor):
     average: Average
     fresh: np.ndarray
     floors: np.ndarray
+    size: float
     unused: tuple[str, ...] = ()
+
+    def with_anchors(self, anchors: Sequence[FittedLink]) -> "Ladder":
+        """With these links too, which have no weight within the target's range."""
+        none = np.zeros(len(anchors))
+        floors = [0.01 * link.gp.posteriors[0].variance[0] for link in anchors]
+        average = replace(
+            self.average, links=(*self.average.links, *anchors), weights=np.r_[self.average.weights, none]
+        )
+        return replace(self, average=average, fresh=np.r_[self.fresh, none], floors=np.r_[self.floors, floors])
 
     def predict(self, u: Values, runs: Runs) -> Estimate:
         known, links = known_at(self.emulators, u, runs), self.average.links
         means, variances, noises = zip(*(link.predict(u, known) for link in links), strict=True)
-        shares = self._weights(u, runs, known, side_by_side(variances))
+        record, standing = self._scores(u, runs, known, side_by_side(variances))
+        shares = softmax(record + standing)
         weights = [shares[:, [index]] for index in range(len(links))]
         mean, variance, noise = (_weighted(weights, parts) for parts in (means, variances, noises))
 
-        scatter = tuple(np.sqrt(SCATTER * w) * (each - mean) for w, each in zip(weights, means, strict=True))
+        # The weights are themselves unsure, so the links' disagreement is measured with flatter ones.
+        roots = np.sqrt(SCATTER * softmax(TEMP * record + standing))
+        scatter = tuple(roots[:, [index]] * (each - mean) for index, each in enumerate(means))
         errors: list[Any] = [ErrorTerm(variance, self.average.pattern), Deviations(scatter)]
         if any(link.gp.noise for link in links):
             errors.append(ErrorTerm(noise, self.average.pattern, noise=True))
-        errors += [self._passed_on(each, u, known, shares, means) for each in self.emulators if self._uses(each)]
+        # At the target's own runs the links have made up for any error of the emulators.
+        between = variance / (variance + self.average.weights @ self.floors)
+        errors += [
+            self._passed_on(each, u, known, shares, means).scaled(between)
+            for each in self.emulators
+            if self._uses(each)
+        ]
         return Estimate(mean, tuple(errors), self._rest_of_fresh_runs(runs, weights))
 
-    def _weights(self, u: Values, runs: Runs, known: Mapping[str, Known], variances: Values) -> Values:
-        """(n, C). A link counts for less where it is unsure, and outside the target's range, where no run has checked
-        it, the farther it is from the data behind it."""
-        if len(self.average.links) == 1:
-            return np.ones((1, 1))
-        prior = np.log(self.average.weights + 1e-300)
+    def _scores(self, u: Values, runs: Runs, known: Mapping[str, Known], variances: Values) -> tuple[Values, Values]:
+        """Two parts of each link's log weight (n, C): from its record on the runs, and from its standing at the query.
+
+        A link counts for less where it or its sources are unsure. Outside the target's range no run has checked it:
+        there its record counts for little, and it counts for less the farther it is from the runs of its sources.
+        """
+        links = self.average.links
+        if len(links) == 1:
+            return np.zeros((1, 1)), np.zeros((1, 1))
+        record = np.log(self.average.weights + 1e-300)
         if given := [runs[name].given for name in known if name in runs]:
-            prior = np.where(reduce(np.multiply, given), np.log(self.fresh + 1e-300), prior)
-        remote = self.reach.remoteness(u)
-        scores = prior / remote**FADE - CERTAINTY * np.log(variances + self.floors)
-        gates = side_by_side([remote, *(np.minimum(each.remoteness, remote) for each in known.values())])
-        rests_on = [[not link.sources, *(name in link.sources for name in known)] for link in self.average.links]
-        return softmax(scores - np.log(gates) @ (GATE * np.transpose(rests_on)))
+            record = np.where(reduce(np.multiply, given), np.log(self.fresh + 1e-300), record)
+        remote, standing = self.reach.remoteness(u), 0.0
+        inside = 1 / remote
+        record = np.maximum(record, LOWEST_INSIDE) * inside + np.maximum(record, LOWEST_OUTSIDE) * (1 - inside)
+        if known:
+            uses = np.array([[name in link.sources for link in links] for name in known], float)
+            unsure = [known[e.runs.name].variance * (self.size / e.runs.y.var(0).sum()) for e in self.emulators]
+            variances = variances + side_by_side(unsure) @ uses
+            gates = side_by_side([np.minimum(each.remoteness**2, remote) for each in known.values()])
+            standing = np.log(remote) * (-GATE * (uses.sum(0) == 0)) - np.log(gates) @ (GATE * uses)
+            if any(link.anchored for link in links):
+                standing = standing + (1 / gates - inside) @ (ANCHOR_ODDS * uses * [link.anchored for link in links])
+        return record, standing - CERTAINTY * np.log(variances + self.floors)
 
     def _uses(self, emulator: Emulator) -> bool:
         return any(emulator.runs.name in link.sources for link in self.average.links)

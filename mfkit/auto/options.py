@@ -24,12 +24,13 @@ FIELD_LINKS = (
     Link(difference=True),
 )
 FIELD_ALONE = EMULATORS
-SCALAR_LINKS = (
-    Link("plain", plane=True, cheap="nonlinear"),
-    Link(plane=True, cheap="nonlinear"),
-    Link("bent", plane=True),
+SCALAR_LINKS = (Link("plain", plane=True, cheap="nonlinear"), Link(adapt=False), Link(adapt=False, kernel=SMOOTH))
+SCALAR_ALONE = (
+    Link("bent", cheap="none"),
+    Link("bent", kernel=SMOOTH, plane=True, cheap="none"),
+    Link("plain", kernel=SMOOTH, cheap="none"),
+    Link("plain", kernel="matern32", plane=True, cheap="none"),
 )
-SCALAR_ALONE = (Link("bent", cheap="none"), Link("bent", kernel=SMOOTH, plane=True, cheap="none"))
 
 
 @dataclass(frozen=True)
