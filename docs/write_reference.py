@@ -1,13 +1,19 @@
-"""Write docs/reference.md, and the file in conf/ of each option, from the code: python docs/write_reference.py"""
+"""Write docs/reference.md, docs/python.md and each option's file in conf/: python docs/write_reference.py"""
 
+import inspect
 import io
 import os
+import re
 import textwrap
 from contextlib import redirect_stdout, suppress
+from functools import cached_property
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
 
 from omegaconf import OmegaConf
 
+import mfkit
 from mfkit.cli.choices import choices_text, option_classes, settings, summary
 from mfkit.cli.main import COMMANDS, main
 
@@ -17,7 +23,7 @@ GENERATED = "# Written by docs/write_reference.py from the option's dataclass. C
 INTRODUCTION = """# Reference
 
 Every command, config group, option and setting, as `--help` prints them. `python docs/write_reference.py` writes this
-page. [Data files](data.md) has the keys of a recipe's `data` block, [Using a model](using.md) the Python interface.
+page. [Data files](data.md) has the keys of a recipe's `data` block. Python has [its own page](python.md).
 
 Results go to stdout, and progress and warnings to stderr. A mistake gives one message and the exit status 2."""
 
@@ -34,6 +40,48 @@ key needs no `+`, and `~validation` means `validation=none`. In a recipe, `${...
 so a recipe can neither run code nor read the environment. [Your own methods](extending.md) come from `--config-dir`.
 
 Choosing a group and no method varies the plain pipeline, `F-SFPCA-MA-AR1` for fields and `ar1` for scalars."""
+
+PYTHON_INTRODUCTION = """# Python reference
+
+Every public name, with its docstring. `python docs/write_reference.py` writes this page. [Using a model](using.md) has
+examples. In shapes, n counts runs or queries, d inputs, and m the values of one run."""
+
+PUBLIC = (
+    "mfkit.Source",
+    "mfkit.fit",
+    "mfkit.load",
+    "mfkit.Model",
+    "mfkit.Regressor",
+    "mfkit.studies.design.first_design",
+    "mfkit.studies.design.Planned",
+    "mfkit.report.render",
+    "mfkit.MfkitError",
+    "mfkit.MfkitWarning",
+)
+
+
+def python_reference() -> str:
+    sections = [PYTHON_INTRODUCTION]
+    for name in PUBLIC:
+        item = resolve_name(name)
+        sections.append(entry(f"## {name}", name, item))
+        members = vars(item).items() if inspect.isclass(item) else ()
+        for key, member in members:
+            is_code = inspect.isfunction(member) or isinstance(member, property | cached_property)
+            if is_code and not key.startswith("_") and member.__doc__:
+                sections.append(entry(f"### {item.__name__}.{key}", f"{item.__name__.lower()}.{key}", member))
+    return "\n\n".join(sections) + "\n"
+
+
+def entry(title: str, name: str, item: Any) -> str:
+    """A heading, how the item is called if users call it, and its docstring with the arguments as a list."""
+    text = re.sub(r"^(\w+(?:, \w+)*): ", r"- `\1`: ", inspect.getdoc(item) or "", flags=re.MULTILINE)
+    if not callable(item) or item in (mfkit.Model, mfkit.MfkitError, mfkit.MfkitWarning):
+        return f"{title}\n\n{text}"
+    parameters = [each for each in inspect.signature(item).parameters.values() if each.name != "self"]
+    signature = inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
+    call = textwrap.fill(f"{name}{signature}".replace("<factory>", "{}"), 116, subsequent_indent="    ")
+    return f"{title}\n\n```text\n{call}\n```\n\n{text}"
 
 
 def usage(command: str) -> str:
@@ -79,3 +127,4 @@ if __name__ == "__main__":
     sections = [f"## mfkit {command}\n\n```text\n{usage(command)}\n```" for command in COMMANDS]
     page = "\n\n".join([INTRODUCTION, *sections, OVERRIDES, f"```text\n{choices_text()}\n```\n"])
     (ROOT / "docs" / "reference.md").write_text(page, "utf-8")
+    (ROOT / "docs" / "python.md").write_text(python_reference(), "utf-8")

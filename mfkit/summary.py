@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mfkit.core.quantity import Quantity
-from mfkit.data.agreement import input_doubts
+from mfkit.data.agreement import input_warnings
 from mfkit.data.dataset import Dataset
 from mfkit.data.inputs import Inputs
 from mfkit.data.records import SourceFacts
@@ -52,7 +52,7 @@ def dataset_summary(
         },
         "quantities": {},
         "notes": [*notes, *dataset.notes],
-        "warnings": [*dataset.warnings, *input_doubts(dataset), *transfers, *design_warnings(prepared)],
+        "warnings": [*dataset.warnings, *input_warnings(dataset), *transfers, *design_warnings(prepared)],
         "config": config,
     }
     return plain(summary)

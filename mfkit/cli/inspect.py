@@ -49,7 +49,7 @@ def recipe_facts(path: Path, overrides: Sequence[str] = ()) -> dict[str, Any]:
         facts["quantities"][name] = {record.source.name: _record_facts(dataset, name, record) for record in records}
         for record in records[1:]:
             compared = asdict(agreement(name, records[0], record, name in dataset.logs))
-            facts["warnings"] += compared.pop("doubts")
+            facts["warnings"] += compared.pop("warnings")
             facts["quantities"][name][record.source.name] |= compared
     facts["test_runs"] = None if data.test is None else len(next(iter(data.test.inputs.values())))
     return plain(facts)

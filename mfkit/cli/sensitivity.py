@@ -40,7 +40,8 @@ def _text(name: str, indices: dict[str, Any], facts: dict[str, Any], level: floa
         rows.append([key])
         for kind in ("first_order", "total"):
             rows[-1] += [f"{each[kind]:.3f}", "{:.3f} to {:.3f}".format(*each[f"{kind}_bounds"])]
-    remarks = ["weighted by the variance at each node"] * (facts["nodes"] > 1)
+    remarks = ["weighted by the variance at each node"] if facts["nodes"] > 1 else []
     if facts["cv_error"] is not None:
         remarks.append(f"the model misses {100 * facts['cv_error'] ** 2:.2g} % of the variance of held-out runs")
-    return f"{name}{': ' * bool(remarks)}{'; '.join(remarks)}\n{table(rows)}"
+    title = f"{name}: {'; '.join(remarks)}" if remarks else name
+    return f"{title}\n{table(rows)}"

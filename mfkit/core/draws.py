@@ -62,7 +62,7 @@ def between_runs(runs: np.ndarray, rates: np.ndarray, at_runs: float) -> Correla
     covariance = kernel(runs, np.diag(5**0.5 * rates), "matern52")
     prior = covariance(runs) + 1e-10 * np.eye(len(runs))
     between = np.median(1 / np.linalg.inv(prior).diagonal())
-    # What the runs leave open is the fine detail, so the radii of the frequencies are spread evenly in the logarithm
+    # What the runs leave open is the fine detail, so the radii of the frequencies are spaced evenly in the logarithm
     # far into it, and weighted by the kernel's spectrum.
     radii, directions = (
         np.geomspace(0.2, 20 * max(len(runs) ** (1 / d), d), _FREQUENCIES),

@@ -34,7 +34,7 @@ class Agreement:
     compared: int
     interpolated: bool
     correlation: float | None
-    doubts: list[str]
+    warnings: list[str]
 
 
 def agreement(name: str, trusted: Record, cheap: Record, log: bool = False) -> Agreement:
@@ -43,35 +43,36 @@ def agreement(name: str, trusted: Record, cheap: Record, log: bool = False) -> A
     match = level.find(trusted.u)
     shared, pair = int((match >= 0).sum()), f"'{trusted.source.name}' and '{cheap.source.name}'"
     try:
-        ours, theirs, doubts = _on_same_nodes(trusted, cheap)
+        ours, theirs, warnings = _on_same_nodes(trusted, cheap)
     except MfkitError as error:
         return Agreement(shared, 0, False, None, [f"'{name}' of {pair}: {error}"])
-    doubts = [f"'{name}' of {pair}: {doubt}" for doubt in doubts]
+    warnings = [f"'{name}' of {pair}: {warning}" for warning in warnings]
     if ours is None or theirs is None:
-        return Agreement(shared, 0, False, None, doubts)
+        return Agreement(shared, 0, False, None, warnings)
     interpolated = shared < min(5, len(ours))
     rows, paired = _interpolated(level, theirs, trusted.u) if interpolated else (match >= 0, theirs[match[match >= 0]])
     a, b = (ours[rows], paired) if rows.sum() >= 3 else (ours, theirs)
-    doubts += _unit_doubts(f"'{name}'", np.exp(a) if log else a, np.exp(b) if log else b, pair, 8)
+    warnings += _unit_warnings(f"'{name}'", np.exp(a) if log else a, np.exp(b) if log else b, pair, 8)
     if rows.sum() < 3:
-        return Agreement(shared, int(rows.sum()), interpolated, None, doubts)
+        return Agreement(shared, int(rows.sum()), interpolated, None, warnings)
     a, b = a - a.mean(axis=0), b - b.mean(axis=0)
     size = np.linalg.norm(a) * np.linalg.norm(b)
     correlation = float((a * b).sum() / size) if size else None
     if correlation is not None and correlation < -0.8:
-        doubts.append(f"'{name}' moves in opposite directions in {pair}. If their signs differ, `scale` one by -1.")
-    return Agreement(shared, int(rows.sum()), interpolated, correlation, doubts)
+        warnings.append(f"'{name}' moves in opposite directions in {pair}. If their signs differ, `scale` one by -1.")
+    return Agreement(shared, int(rows.sum()), interpolated, correlation, warnings)
 
 
-def input_doubts(dataset: Dataset) -> list[str]:
+def input_warnings(dataset: Dataset) -> list[str]:
     """Inputs whose size differs so much between sources that their units probably do."""
-    trusted, doubts = dataset.sources[0], []
+    trusted, warnings = dataset.sources[0], []
     for source in dataset.sources[1:]:
         for name, part in dataset.inputs.slices.items():
             if name not in (*dataset.inputs.categories, *source.independent_of, *trusted.independent_of):
                 pair = f"'{trusted.name}' and '{source.name}'"
-                doubts += _unit_doubts(f"The input '{name}'", trusted.codes[:, part], source.codes[:, part], pair, 15)
-    return doubts
+                ours, theirs = trusted.codes[:, part], source.codes[:, part]
+                warnings += _unit_warnings(f"The input '{name}'", ours, theirs, pair, 15)
+    return warnings
 
 
 def _unvaried(record: Record, ignored: tuple[str, ...]) -> tuple[int, ...]:
@@ -88,15 +89,15 @@ def _on_same_nodes(trusted: Record, cheap: Record) -> tuple[np.ndarray | None, n
     if trusted.mesh.nodes is None or cheap.mesh.nodes is None:
         return None, None, []
     transfer = build_transfer(cheap.mesh, trusted.mesh)
-    doubts = [transfer.warning] if transfer.warning else _mesh_doubts(trusted.mesh, cheap.mesh)
-    return ours, replace(cheap.snapshots, transfer=transfer).block(nodes).astype(float), doubts
+    warnings = [transfer.warning] if transfer.warning else _mesh_warnings(trusted.mesh, cheap.mesh)
+    return ours, replace(cheap.snapshots, transfer=transfer).block(nodes).astype(float), warnings
 
 
-def _mesh_doubts(a: Mesh, b: Mesh) -> list[str]:
+def _mesh_warnings(a: Mesh, b: Mesh) -> list[str]:
     assert a.nodes is not None and b.nodes is not None
     ours, theirs = extent(a.nodes), extent(b.nodes)
     close = any(abs(theirs - factor * ours) < 0.02 * theirs for factor in (25.4, 100, 1 / 0.3048, 1 / 0.0254))
-    return [f"the meshes span {ours:.3g} and {theirs:.3g}, so their units may differ."] * close
+    return [f"the meshes span {ours:.3g} and {theirs:.3g}, so their units may differ."] if close else []
 
 
 def _interpolated(level: Level, values: np.ndarray, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -111,7 +112,7 @@ def _interpolated(level: Level, values: np.ndarray, u: np.ndarray) -> tuple[np.n
     return rows, through(u[rows][:, used])
 
 
-def _unit_doubts(what: str, a: np.ndarray, b: np.ndarray, pair: str, least: float) -> list[str]:
+def _unit_warnings(what: str, a: np.ndarray, b: np.ndarray, pair: str, least: float) -> list[str]:
     sizes = sorted(float(np.abs(values).max()) for values in (a, b))
     spans = sorted(float(np.ptp(values)) for values in (a, b))
     ranges = f"{what} spans {a.min():.4g} to {a.max():.4g} and {b.min():.4g} to {b.max():.4g} in {pair}"
@@ -120,5 +121,5 @@ def _unit_doubts(what: str, a: np.ndarray, b: np.ndarray, pair: str, least: floa
     if sizes[0] == 0 or sizes[1] < least * sizes[0]:
         return []
     factor = min(_FACTORS, key=lambda known: abs(np.log(sizes[1] / sizes[0] / known)))
-    like = f", as between {_FACTORS[factor]}" * bool(abs(np.log(sizes[1] / sizes[0] / factor)) < 0.5)
+    like = f", as between {_FACTORS[factor]}" if abs(np.log(sizes[1] / sizes[0] / factor)) < 0.5 else ""
     return [f"{ranges}: likely a unit mismatch{like}. `scale` mends that."]

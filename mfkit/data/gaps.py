@@ -95,5 +95,5 @@ def with_masked_nodes(quantity: Quantity, whole: Mesh, kept: np.ndarray) -> Quan
     """A quantity that was fitted at the `kept` nodes (m,) of a mesh, on the `whole` of it."""
     index, mask = (np.cumsum(kept) - 1).clip(0), np.where(kept, 1.0, np.nan)
     fitted = quantity.graph.outputs
-    spread = {name: fitted[name][:, index] * mask for name in ("mean", "variance", "error")}
-    return replace(quantity, graph=Graph({**spread, "support": fitted["support"]}), mesh=whole)
+    masked = {name: fitted[name][:, index] * mask for name in ("mean", "variance", "error")}
+    return replace(quantity, graph=Graph({**masked, "support": fitted["support"]}), mesh=whole)

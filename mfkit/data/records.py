@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from mfkit.core.frame import Snapshots
-from mfkit.core.level import SAME_INPUT
 from mfkit.core.metrics import node_means
+from mfkit.core.rows import run_numbers
 from mfkit.data.columns import numbers
 from mfkit.data.gaps import filled_in
 from mfkit.data.geometry.fields import for_quantity
@@ -138,7 +138,7 @@ def build_record(
         lacking = counted(missing[gappy].sum(), "value")
         notes.append(f"{what} lacks {lacking} in {facts.name_runs(gappy)}: the other values of those runs are used.")
 
-    label = _same_inputs(u[rows])
+    label = run_numbers(u[rows])
     first = rows[np.unique(label, return_index=True)[1]]
     snapshots = Snapshots(values, first)
     if len(first) == len(rows):
@@ -178,20 +178,6 @@ def _groups(source: Source, count: int) -> np.ndarray | None:
     if labels.shape != (count,):
         raise MfkitError(f"`group` of source '{source.name}' must be one label for each of its {count} runs.")
     return np.unique(labels, return_inverse=True)[1]
-
-
-def _same_inputs(u: np.ndarray) -> np.ndarray:
-    """A number per row that rises with its inputs, and is equal for rows that are the same run."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-    from scipy.spatial import cKDTree
-
-    distinct, label = np.unique(u, axis=0, return_inverse=True)
-    close = cKDTree(distinct).query_pairs(SAME_INPUT, p=np.inf, output_type="ndarray")
-    if len(close):
-        graph = coo_array((np.ones(len(close)), close.T), shape=(len(distinct),) * 2)
-        label = connected_components(graph, directed=False)[1][label]
-    return label.ravel()
 
 
 def _merge(

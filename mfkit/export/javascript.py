@@ -27,17 +27,12 @@ JAVASCRIPT = Language(
 )
 
 
-def javascript(graph: Mapping[str, Tensor]) -> str:
-    """An expression for a function from one query, an array of numbers, to a Float64Array for each output by name.
-
-    For a model, `graph` is `interface_of(model, only).graph`, which gives `{mean, std, support}`. The text needs
-    nothing but `atob`, and holds none of the user's names, so it can stand in a `<script>` as it is.
-    """
-    return f"{javascript_functions([graph])}[0]"
-
-
 def javascript_functions(graphs: Sequence[Mapping[str, Tensor]]) -> str:
-    """An expression for an array of such functions, which share the constants that they have in common."""
+    """An expression for an array with a function for each graph, from one query to a Float64Array for each output.
+
+    The functions share the constants that they have in common. The text needs nothing but `atob`, and holds none of
+    the user's names, so it can stand in a `<script>` as it is.
+    """
     writer = LoopWriter(JAVASCRIPT)
     functions = [(writer.routine(graph), {name: each.width for name, each in graph.items()}) for graph in graphs]
     tables = {name: _encoded(values) for name, values in writer.tables.items()}

@@ -88,7 +88,7 @@ def write(path: Path, layout: Layout, predictions: Predictions, sources: Sequenc
 
 
 def _standard(name: str, unit: str | None) -> str | None:
-    """JSBSim's own property for an input, where its name and unit leave no doubt."""
+    """JSBSim's own property for an input, where its name and unit are unambiguous."""
     if name.lower() in _ANGLES and (angle := _ANGLE_UNITS.get((unit or "").lower())):
         return f"{_ANGLES[name.lower()]}-{angle}"
     return "velocities/mach" if name.lower() == "mach" else None

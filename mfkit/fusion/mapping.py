@@ -8,7 +8,8 @@ import numpy as np
 
 from mfkit.core.contract import Predictor, Runs
 from mfkit.core.estimate import Estimate
-from mfkit.core.level import SAME_INPUT, Level
+from mfkit.core.level import Level
+from mfkit.core.rows import run_numbers
 from mfkit.dr import Codec, Embedding, Reduction, on_one_mesh
 from mfkit.dr.draws import propagate
 from mfkit.dr.gpca import Gpca
@@ -130,9 +131,7 @@ class FieldMapping(Pipeline):
 
 
 def _repeats(x: np.ndarray) -> bool:
-    from scipy.spatial import cKDTree
-
-    return bool(cKDTree(x).query(x, [2], p=np.inf)[0].min() <= SAME_INPUT)
+    return bool(run_numbers(x).max() < len(x) - 1)
 
 
 def _joined(latents: Sequence[Values]) -> Values:

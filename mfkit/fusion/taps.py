@@ -24,7 +24,7 @@ MOST_TAPS = 2000
 
 @dataclass(frozen=True, eq=False)
 class Tapped(Predictor):
-    """The `field` model, plus its misfit to the `taps` model spread over the mesh.
+    """The `field` model, plus its misfit to the `taps` model, interpolated over the mesh.
 
     Its coordinates are the field's (r,) and then the misfit at each tap (t,). `probe` reads a field at the taps, and
     `probed` (r, t) is that of the field's modes. `between` (m,) is the variance of the misfit away from the taps.
@@ -67,19 +67,19 @@ def join_taps(measured: Level, taps: Predictor, computed: Level, field: Predicto
         )
     if few.size > MOST_TAPS:
         raise MfkitError(
-            f"`output_mesh` spreads at most {MOST_TAPS:,} nodes over a mesh, and '{measured.name}' has {few.size:,}. "
+            f"`output_mesh` takes a source of at most {MOST_TAPS:,} nodes, and '{measured.name}' has {few.size:,}. "
             "Predict on its own mesh, and carry the result over with `mfkit predict --onto`."
         )
     probe = build_transfer(frame.mesh, few, "linear")
     modelled = Quantity.of(field, [computed]).mean(measured.u, {})
     misfit = measured.frame.expand(measured.y) - probe.apply(modelled)
-    influence, between = _spreading(few, frame.mesh, misfit)
+    influence, between = _interpolation(few, frame.mesh, misfit)
     modes = frame.directions(np.eye(computed.y.shape[1]))
     joined = Frame(frame.mesh, frame.origin, np.vstack([modes, influence]))
     return joined, Tapped(taps, measured.frame, field, frame, probe, probe.apply(modes), between)
 
 
-def _spreading(few: Mesh, mesh: Mesh, misfit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _interpolation(few: Mesh, mesh: Mesh, misfit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Kriging over the coordinates, zone by zone: each tap's weight (t, m) at each node, and the variance (m,) left."""
     assert few.nodes is not None and mesh.nodes is not None
     low, span = mesh.nodes.min(0), np.ptp(mesh.nodes, axis=0)

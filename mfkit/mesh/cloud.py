@@ -45,10 +45,10 @@ def _affine(offsets: np.ndarray, distance: np.ndarray, surface: bool) -> np.ndar
     share /= share.sum(axis=1, keepdims=True)
     centre = share[:, None] @ offsets
     centred = offsets - centre
-    spread, axes = np.linalg.eigh(centred.mT @ (share[..., None] * centred))
-    used = spread > 1e-12 * spread[:, -1:]
+    variances, axes = np.linalg.eigh(centred.mT @ (share[..., None] * centred))
+    used = variances > 1e-12 * variances[:, -1:]
     used[:, 0] &= not surface
-    inverse = np.divide(1, spread, out=np.zeros_like(spread), where=used)
+    inverse = np.divide(1, variances, out=np.zeros_like(variances), where=used)
     slope = -share * ((centred @ axes) * inverse[:, None] * (centre @ axes)).sum(axis=2)
     return share + slope / np.maximum(1, np.abs(slope).sum(axis=1, keepdims=True) / 3)
 
@@ -68,9 +68,9 @@ def _is_surface(tree: cKDTree) -> bool:
     if tree.n < 6 * (tree.m - 1) + 2:
         return False
     near = tree.data[tree.query(tree.data[:: max(1, tree.n // 500)], min(tree.n, 40 * (tree.m - 1) ** 2))[1]]
-    places, spread, _ = np.linalg.svd(near - near.mean(axis=1, keepdims=True), full_matrices=False)
+    places, widths, _ = np.linalg.svd(near - near.mean(axis=1, keepdims=True), full_matrices=False)
     kurtosis = near.shape[1] * (places[..., -1] ** 4).sum(axis=1)  # 1 for two sheets, 1.8 to 2 for a filled region
-    return bool(np.mean((spread[:, -1] <= 0.4 * spread[:, -2]) | (kurtosis < 1.4)) > 0.6)
+    return bool(np.mean((widths[:, -1] <= 0.4 * widths[:, -2]) | (kurtosis < 1.4)) > 0.6)
 
 
 def _on_far_side(patch: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -87,10 +87,10 @@ def _on_far_side(patch: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     places = np.concatenate([patch, offsets, np.zeros_like(patch[:, :1])], axis=1) - patch.mean(axis=1, keepdims=True)
     places = places @ np.linalg.eigh(places[:, :count].mT @ places[:, :count])[1]
     places /= places[:, :count, -1].std(axis=1)[:, None, None] + 1e-150
-    spread = places[:, :count].std(axis=1)
+    widths = places[:, :count].std(axis=1)
     far = np.zeros(offsets.shape[:2], bool)
     for axis in range(offsets.shape[2] - 1):
-        undecided = ~far.any(axis=1) & ((spread[:, 0] < 1e-6) | (spread[:, 0] > 0.15 * spread[:, 1]) | (axis == 0))
+        undecided = ~far.any(axis=1) & ((widths[:, 0] < 1e-6) | (widths[:, 0] > 0.15 * widths[:, 1]) | (axis == 0))
         far[undecided] = _other_sheet(places[undecided, :, axis], np.delete(places[undecided], axis, axis=2), count)
     return far & ~far.all(axis=1, keepdims=True)
 

@@ -198,7 +198,7 @@ def _sparse(index: np.ndarray, weight: np.ndarray, size: int) -> Any:
 
 
 def _padded(matrix: Any) -> tuple[np.ndarray, np.ndarray]:
-    """A sparse matrix as `index` and `weight`. Padding repeats a row's first node, so no other node's NaN spreads."""
+    """A sparse matrix as `index` and `weight`. Padding repeats a row's first node, so no other node's NaN gets in."""
     counts = np.diff(matrix.indptr)
     filled = np.arange(counts.max()) < counts[:, None]
     index = np.repeat(matrix.indices[matrix.indptr[:-1], None], counts.max(), axis=1)

@@ -172,5 +172,5 @@ def _flatten_grid(path: Path, arrays: Arrays, inputs: list[str], outputs: list[s
         )
     axes = [inputs[sizes.index(size)] for size in shape]
     grid = np.meshgrid(*(arrays[name] for name in axes), indexing="ij")
-    spread = {**dict(zip(axes, grid, strict=True)), **{n: a for n, a in arrays.items() if a.shape == shape}}
-    return {name: array.ravel() for name, array in spread.items()}, [f"read as a grid over {', '.join(axes)}"]
+    gridded = {**dict(zip(axes, grid, strict=True)), **{n: a for n, a in arrays.items() if a.shape == shape}}
+    return {name: array.ravel() for name, array in gridded.items()}, [f"read as a grid over {', '.join(axes)}"]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mfkit.core.rows import same_rows
 from mfkit.data.source import Source
 from mfkit.errors import MfkitError
 from mfkit.mesh.mesh import Mesh
@@ -45,17 +46,15 @@ def read_fresh(path: Path, reading: Reading, queries: Mapping[str, np.ndarray]) 
 
 def _paired(path: Path, runs: Mapping[str, np.ndarray], queries: Mapping[str, np.ndarray]) -> np.ndarray:
     """For each query, the run with its inputs, to five digits."""
-    from scipy.spatial import cKDTree
-
     count, columns = len(next(iter(queries.values()))), []
     for name, values in runs.items():
         both = np.concatenate([queries[name], values])
         scaled = np.unique(both, return_inverse=True)[1] if both.dtype.kind == "U" else both / (np.abs(both).max() or 1)
         columns.append(scaled)
     points = np.column_stack(columns)
-    distance, rows = cKDTree(points[count:]).query(points[:count], p=np.inf)
-    if distance.max() > 1e-5:
-        row = int(np.argmax(distance > 1e-5))
+    rows = same_rows(points[count:], points[:count], 1e-5)
+    if (rows < 0).any():
+        row = int(np.argmax(rows < 0))
         at = ", ".join(f"{name}={column[row]}" for name, column in queries.items())
         raise MfkitError(f"{path} has no run at row {row + 1} of the inputs ({at}). Give it a run for every row.")
     return rows

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import cKDTree
 
 from mfkit.core import metrics
-from mfkit.core.level import SAME_INPUT, Level
+from mfkit.core.level import Level
+from mfkit.core.rows import same_rows
 from mfkit.data.labels import counted, labels_at
 from mfkit.data.records import SourceFacts
 from mfkit.mesh.mesh import Mesh
@@ -46,8 +46,7 @@ class Revision:
                 both = np.log(both)
             places.append(both / max(np.ptp(both), 1e-6 * np.abs(both).max(), 1e-300))
         here, there = (np.c_[part, _earlier_copies(part)] for part in np.split(np.column_stack(places), [count]))
-        distance, index = cKDTree(there).query(here, p=np.inf, distance_upper_bound=SAME_INPUT)
-        return np.where(np.isfinite(distance), index, -1)
+        return same_rows(there, here)
 
     def runs(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """For each row now, its run of the quantity `name` in the new and in the old model, or -1 where it has none."""

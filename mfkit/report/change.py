@@ -185,10 +185,10 @@ def _plot(now: Subject, blind: Blind | None, columns: Columns, moved: np.ndarray
         axes.set(title="The new model against the old interval", xlabel=input_label(model, name), ylim=(0, None))
         axes.set_ylabel("% of nodes outside it" if now.is_field else "move, in old half-widths")
         panels.append(finished(axes))
-    text = "At the points tried, spread over the design space, the new model stays within the old 90 % interval."
+    text = "At the points tried, across the design space, the new model stays within the old 90 % interval."
     if (moved > 1).any():
         worst = int(size.argmax())
         amount = f"{size[worst]:.0f} % of the nodes" if now.is_field else f"{number(size[worst], 2)} half-widths"
-        text = f"Of {len(size)} points spread over the design space, the new model left the old 90 % interval most "
+        text = f"Of {len(size)} points across the design space, the new model left the old 90 % interval most "
         text += f"({amount}) at {point(columns, worst)}. The slices below show both models."
     return Exhibit(f"{now.name}: old against new", text, panels, key)

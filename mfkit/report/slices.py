@@ -110,9 +110,9 @@ def _anchor(subject: Subject) -> Columns:
 
 def _line(subject: Subject, name: str, steps: int) -> Columns:
     space = subject.model.space
-    column, spread = space.slices[name].start, np.geomspace if name in space.logs else np.linspace
+    column, spaced = space.slices[name].start, np.geomspace if name in space.logs else np.linspace
     words = space.categories.get(name)
-    values = np.array(words) if words else spread(space.low[column], space.high[column], steps)
+    values = np.array(words) if words else spaced(space.low[column], space.high[column], steps)
     return {key: np.repeat(each, len(values)) for key, each in _anchor(subject).items()} | {name: values}
 
 

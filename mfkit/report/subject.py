@@ -190,7 +190,7 @@ def varying(variation: np.ndarray, most: int) -> np.ndarray:
 
 
 def scattered(model: Model, count: int) -> Columns:
-    """`count` points spread evenly over the design space, or over the logarithm of an input that spans decades."""
+    """`count` points spaced evenly over the design space, or over the logarithm of an input that spans decades."""
     space = model.space
     shares = even_points(count, len(space.names))
     return space.decode(spread_over(space, np.c_[space.low, space.high], shares, by_ratios=True))

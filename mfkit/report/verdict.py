@@ -23,7 +23,7 @@ _PHRASES = {
 
 @dataclass(frozen=True)
 class Headline:
-    """The `lead` sentence, further paragraphs, and a `grade` of "good", "doubtful" or "poor"."""
+    """The `lead` sentence, further paragraphs, and a `grade` of "good", "unproven" or "poor"."""
 
     lead: str
     rest: list[str]
@@ -46,8 +46,8 @@ def headline(model: Model, subjects: Sequence[Subject]) -> Headline:
     worst = max(errors.values(), default=GOOD)
     if worst >= POOR:
         grade = "poor"
-    elif worst >= GOOD or model.summary["warnings"] or any(map(_is_doubtful, subjects)):
-        grade = "doubtful"
+    elif worst >= GOOD or model.summary["warnings"] or any(map(_may_mislead, subjects)):
+        grade = "unproven"
     else:
         grade = "good"
     return Headline(lead, [paragraph for paragraph in rest if paragraph], grade)
@@ -76,7 +76,7 @@ def _believed(subject: Subject) -> tuple[Any, Any]:
     return subject.facts["cv_error"], subject.facts["cv_coverage"]
 
 
-def _is_doubtful(subject: Subject) -> bool:
+def _may_mislead(subject: Subject) -> bool:
     """Whether a small error may mislead, for lack of runs, of sound intervals, or of tests far from the best source."""
     error, coverage = _believed(subject)
     if error is None or coverage < OVERCONFIDENT:

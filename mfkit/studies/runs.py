@@ -28,7 +28,7 @@ def run_table(space: Inputs, runs: Sequence[tuple[str, np.ndarray]], costs: Mapp
     from pandas import DataFrame
 
     names, codes = zip(*runs, strict=True)
-    source, cost = (word + "_" * (word in space.names) for word in ("source", "cost"))
+    source, cost = (f"{word}_" if word in space.names else word for word in ("source", "cost"))
     return DataFrame({source: names, **space.decode(np.array(codes)), cost: [float(costs[name]) for name in names]})
 
 

@@ -22,7 +22,7 @@ class Candidate(Surrogate):
         return self.option
 
     def eligible(self, levels: Sequence[Level]) -> bool:
-        """Whether the target has enough runs, and spread enough, for leaving one out to mean something."""
+        """Whether the target has enough runs, and varied enough, for leaving one out to mean something."""
         raise NotImplementedError
 
 

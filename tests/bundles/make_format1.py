@@ -59,7 +59,7 @@ def cases():
     scalars = [source("hf", slice(9)), source("mf", slice(4, 16)), source("lf", slice(20))]
     left, low = np.flatnonzero(INPUTS[:20, 0] < 0.5), np.flatnonzero(INPUTS[:24, 1] < 0.7)
     for method in FIELD_METHODS.split():
-        yield method, [hf, lf], [f"method={method}", *["dr.bases=2"] * ("CVB" in method)], {}
+        yield method, [hf, lf], [f"method={method}", *(["dr.bases=2"] if "CVB" in method else [])], {}
     for name in SURROGATES.split():
         yield f"scalar_{name}", scalars, [f"surrogate={name}"], {}
     for name in ("experts", "nargp", "lr_mfs"):

@@ -215,7 +215,7 @@ def test_outputs_that_fail_to_match_are_pointed_out(ours, theirs, warning):
         mfkit.Source(EVEN, dict.fromkeys(names.split(), EVEN), name=name, fidelity=fidelity)
         for names, name, fidelity in ((ours, "hf", 2), (theirs, "lf", 1))
     ]
-    assert [warning in text for text in build_dataset(sources).warnings] == [True] * bool(warning)
+    assert [warning in text for text in build_dataset(sources).warnings] == ([True] if warning else [])
 
 
 def test_bounds_that_miss_the_runs_are_refused_or_noted():

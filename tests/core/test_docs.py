@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import mfkit
 from mfkit.cli.choices import choices_text
 from mfkit.cli.main import COMMANDS
 
@@ -18,10 +19,12 @@ def test_the_reference_is_current():
     assert re.findall(r"^## mfkit (\w+)", page, re.MULTILINE) == list(COMMANDS)
 
 
-def test_the_files_of_the_options_are_current():
+def test_the_files_of_the_options_and_the_python_reference_are_current():
     """If not, run python docs/write_reference.py."""
     script = runpy.run_path(str(ROOT / "docs/write_reference.py"))
     assert script["written_files"]() == script["option_files"]()
+    assert script["python_reference"]() == (ROOT / "docs/python.md").read_text("utf-8")
+    assert {f"mfkit.{name}" for name in mfkit.__all__} <= set(script["PUBLIC"])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

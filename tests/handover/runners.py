@@ -10,10 +10,14 @@ import pytest
 
 from mfkit.analysis.fitted import spread_over
 from mfkit.export.interface import interface_of
-from mfkit.export.javascript import javascript
+from mfkit.export.javascript import javascript_functions
 
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wmissing-prototypes", "-Werror"]
 SANITIZED = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
+
+
+def javascript(graph):
+    return f"{javascript_functions([graph])}[0]"
 
 
 def tool(name):

@@ -2,12 +2,11 @@
 
 import numpy as np
 import pytest
-from handover.runners import SANITIZED, run_c, run_javascript, run_onnx
+from handover.runners import SANITIZED, javascript, run_c, run_javascript, run_onnx
 
 from mfkit.errors import MfkitError
 from mfkit.export.c import CProgram
 from mfkit.export.interface import Input, Interface, Output
-from mfkit.export.javascript import javascript
 from mfkit.export.lowering import lowered
 from mfkit.export.onnx import onnx_model
 from mfkit.graph.evaluator import Graph, in_order

@@ -41,7 +41,7 @@ def study(tmp_path, monkeypatch):
     Path("new.csv").write_text("ALPHA\n2,5\n30\n")
 
 
-def test_init_writes_a_recipe_and_inspect_doubts_its_units(capsys):
+def test_init_writes_a_recipe_and_inspect_warns_of_its_units(capsys):
     assert main(["init", "vlm.csv", "cfd.csv"]) == 0
     capsys.readouterr()
     main(["inspect", "recipe.yaml", "--json"])

@@ -102,7 +102,7 @@ def test_columns_name_a_file_without_a_header(read):
 def test_long_files_read_exactly_whatever_comes_late(read, delimiter, mark, end, late):
     values = np.random.default_rng(0).normal(size=(5200, 2))
     lines = [delimiter.join([repr(a), "x", repr(b)]).replace(".", mark) for a, b in values.tolist()]
-    lines[5100:5100] = [late.format(delimiter)] * bool(late)
+    lines[5100:5100] = [late.format(delimiter)] if late else []
     text = end.join(["Title", "", delimiter.join("acb"), *lines, "", ""])
     if "oops" in late:
         with pytest.raises(MfkitError, match="line 5104"):

@@ -52,7 +52,7 @@ def test_support_is_stated_by_quantity(partial):
 
 def test_a_small_held_out_error_is_not_green_where_much_is_untested(partial):
     assert max(facts["cv_error"] for facts in partial.summary["quantities"].values()) < verdict.GOOD
-    assert headline(partial).grade == "doubtful"
+    assert headline(partial).grade == "unproven"
     assert headline(mfkit.fit([runs(0, 0.5, 12)], "kriging", ["validation.folds=6"])).grade == "good"
 
 

@@ -55,7 +55,7 @@ class Spline:
         return lambda coefficients: np.vstack([block @ coefficients.astype("f") for block in blocks])
 
 
-def spread_out(points: np.ndarray, most: int) -> np.ndarray:
+def subsample(points: np.ndarray, most: int) -> np.ndarray:
     """The rows of at most `most` of the `points`, which are dense where those are."""
     if len(points) <= most:
         return np.arange(len(points))
@@ -69,7 +69,7 @@ def continued(known: np.ndarray, motion: np.ndarray, points: np.ndarray, most: i
 
     The spline goes through `most` of them. What it misses at the others is added near those, where cells may be thin.
     """
-    rows = spread_out(known, most)
+    rows = subsample(known, most)
     spline = Spline(known[rows])
     coefficients = spline.coefficients(motion[rows])
     values, missed = spline.at(points, coefficients), motion - spline.at(known, coefficients)

@@ -14,7 +14,7 @@ from mfkit.mesh.cells import Tiling, cell_means
 from mfkit.mesh.locate import locate
 from mfkit.mesh.morph.boundary import Boundary, components
 from mfkit.mesh.morph.curves import Network, network_of, placed_on_network
-from mfkit.mesh.morph.spline import Spline, spread_out
+from mfkit.mesh.morph.spline import Spline, subsample
 from mfkit.mesh.transfer import extent
 
 #: Angles between faces, in degrees, above which an edge is a crease. Coarse meshes need the larger ones. The last is
@@ -146,7 +146,7 @@ class _Pull:
     def __init__(self, surface: Surface, fixed: np.ndarray) -> None:
         points = surface.boundary.points
         self.surface, self.fixed = surface, fixed
-        self.held, self.faces = spread_out(points[fixed], _ON_CURVES), spread_out(surface.centres, _ON_FACES)
+        self.held, self.faces = subsample(points[fixed], _ON_CURVES), subsample(surface.centres, _ON_FACES)
         self.corners = surface.boundary.simplices[self.faces]
         self.spline = Spline(np.vstack([points[fixed[self.held]], surface.centres[self.faces]]))
         is_free = np.arange(len(self.spline.centres)) >= len(self.held)
@@ -163,7 +163,7 @@ class _Pull:
         start, piece = _in_boxes_of(own, theirs)
         start_corners, held = start[self.corners], (placed - start[self.fixed])[self.held]
         normals, size = other.normals(self.surface), extent(theirs.points)
-        some = spread_out(other.centres, _TARGETS)
+        some = subsample(other.centres, _TARGETS)
         targets, target_normals = other.centres[some], normals[some]
         apart, their_apart = size * piece[self.corners[:, :1]], size * theirs.pieces[theirs.simplices[some, :1]]
         coefficients = self.fits[0] @ np.vstack([held, np.zeros((len(self.faces), 3))])
