@@ -64,10 +64,8 @@ class LadderSettings:
     def _target(self, level: Level, emulators: Sequence[Emulator]) -> Ladder:
         scalar, known, reach = level.y.shape[1] == 1, known_at(emulators, level.u, {}), reach_of(level)
         cheaper = {each.runs.name: _cheaper(each, known) for each in emulators}
-        logarithms = [
-            None,
-            *filter(None, [Logarithm.over(level.y) if scalar and len(level) >= FEWEST_FOR_LOGARITHM else None]),
-        ]
+        logarithm = Logarithm.over(level.y) if scalar and len(level) >= FEWEST_FOR_LOGARITHM else None
+        logarithms = [None] if logarithm is None else [None, logarithm]
         beyond = [
             each.runs.name
             for each in emulators
@@ -161,7 +159,7 @@ def _is_noise(level: Level, links: Sequence[FittedLink]) -> bool:
 
 
 def _resembles(level: Level, target: Level) -> bool:
-    """Whether the runs that both have differ alike in both. Fresh runs of the source then help, if nothing else does."""
+    """Whether the runs that both have differ alike in both. Fresh runs of the source then help."""
     from scipy.spatial.distance import pdist
 
     ours, theirs = (rows[:100] for rows in pairs([target, level]))

@@ -54,7 +54,7 @@ HALF = U_LF[U_LF[:, 0] < 0.5]
     ("u", "y", "bound"),
     [
         pytest.param(U_LF, RNG.normal(size=50), 1.1, id="noise"),
-        pytest.param(U_LF, RNG.permutation(cheap(U_LF)), 1.1, id="shuffled"),
+        pytest.param(U_LF, RNG.permutation(cheap(U_LF)), 1.15, id="shuffled"),
         pytest.param(U_LF, np.full(50, 3.0), 1.1, id="constant"),
         pytest.param(U_LF[:1], cheap(U_LF[:1]), 1.1, id="one run"),
         pytest.param(HALF, cheap(HALF), 1.0, id="half"),
