@@ -29,6 +29,9 @@ def fit(
     overrides: Sequence[str] = (),
     *,
     bounds: Any = None,
+    integers: Sequence[str] = (),
+    periodic: Mapping[str, float] | None = None,
+    constraints: Sequence[str] = (),
     units: Mapping[str, str] | None = None,
     transform: Mapping[str, str] | str | None = None,
     output_mesh: str | None = None,
@@ -40,6 +43,9 @@ def fit(
     method: a named method in any letter case. The default is `auto`, unless `overrides` choose parts.
     overrides: Hydra overrides, such as "dr.ric=0.9999", "surrogate=nargp" or "validation=none".
     bounds: the design space, as (d, 2) or a mapping of input names to (low, high). The default holds all sources.
+    integers: the inputs that can only be whole numbers.
+    periodic: the period of each input that repeats, such as {"heading": 360}.
+    constraints: linear relations between the inputs that every design keeps, such as "a + b + c == 1".
     units: a label for any input or quantity, by name.
     transform: "log" for all quantities or by name, which keeps them positive and makes their errors relative.
     output_mesh: the source on whose nodes fields are predicted, if the most trusted one has only a few taps.
@@ -51,7 +57,9 @@ def fit(
     plan = make_plan(method, overrides)
     if plan.bundle or plan.data:
         raise MfkitError("`bundle` and `data` belong to `mfkit fit` on the command line. Use `model.save(path)` here.")
-    return fit_dataset(build_dataset(sources, bounds, units, transform, output_mesh), plan, reading, progress)
+    declarations = {"integers": integers, "periodic": periodic, "constraints": constraints}
+    dataset = build_dataset(sources, bounds, units, transform, output_mesh, **declarations)
+    return fit_dataset(dataset, plan, reading, progress)
 
 
 def fit_dataset(

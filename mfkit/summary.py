@@ -35,9 +35,12 @@ def dataset_summary(
                 "categories": inputs.categories.get(name),
                 "unit": dataset.units.get(name),
                 "scale": "log" if name in inputs.logs else "linear",
+                "integer": name in inputs.integers,
+                "period": inputs.periods.get(name),
             }
             for name in inputs.names
         },
+        "constraints": inputs.constraints,
         "sources": {
             source.name: {
                 "fidelity": source.fidelity,

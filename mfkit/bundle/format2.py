@@ -13,6 +13,7 @@ from mfkit.bundle.graphs import decode_graph, encode_graph
 from mfkit.core.frame import Frame
 from mfkit.core.level import Level
 from mfkit.core.quantity import Quantity
+from mfkit.data.declarations import with_declarations
 from mfkit.data.gaps import filled_in
 from mfkit.data.geometry.geometry import Geometry
 from mfkit.data.inputs import Inputs
@@ -41,7 +42,7 @@ def encode(model: Contents) -> tuple[dict[str, Any], Named]:
         "inputs": {
             "names": space.names,
             "categories": space.categories,
-            "logs": space.logs,
+            **{key: getattr(space, key) for key in ("logs", "integers", "periods", "constraints")},
             **{key: getattr(space, key).tolist() for key in ("low", "high", "active")},
         },
         "sources": [writer.source(source) for source in model.sources],
@@ -149,7 +150,8 @@ class _Reader:
         self._has_runs = manifest["summary"].get("has_runs", True)
         categories = {name: tuple(words) for name, words in inputs["categories"].items()}
         low, high, active = (np.array(inputs[key]) for key in ("low", "high", "active"))
-        self.space = Inputs(tuple(inputs["names"]), categories, low, high, active, tuple(inputs["logs"]))
+        space = Inputs(tuple(inputs["names"]), categories, low, high, active, tuple(inputs["logs"]))
+        self.space = with_declarations(space, *map(inputs.get, ("integers", "periods", "constraints")))
         self.sources = {entry["name"]: self.source(entry) for entry in manifest["sources"]}
 
     def source(self, entry: dict[str, Any]) -> SourceFacts:

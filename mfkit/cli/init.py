@@ -12,6 +12,7 @@ from ruamel.yaml import YAML, CommentedMap, CommentedSeq
 
 from mfkit.cli.arguments import add_force
 from mfkit.data.dataset import build_dataset
+from mfkit.data.declarations import maybe_whole
 from mfkit.errors import MfkitError, MfkitWarning
 from mfkit.files.guard import guarded
 from mfkit.recipe.guess import Guess, guess_recipe
@@ -21,6 +22,7 @@ _HEADER = "`mfkit inspect` shows what this recipe reads, and `mfkit fit` fits it
 _HINTS = """\
       # cost: 1200                  # of one run, in any unit that all sources share
       # scale: {alpha: 57.29578}    # also rename, offset, where, constants, std, group
+  # integers: [blades]             # also periodic: {heading: 360}, constraints: [a + b <= 1]
   # test: {path: spare.csv}         # runs that no fit sees
 """
 
@@ -41,9 +43,14 @@ def run(argv: list[str]) -> None:
         print(f"  {key}: {', '.join(values[key])} ({reason})" if key in values else f"  {key}: {reason}")
     try:
         data = read_data(read_recipe(args.out)["data"], args.out.parent)
-        build_dataset(data.sources, **data.options)
+        dataset = build_dataset(data.sources, **data.options)
     except MfkitError as error:
         warnings.warn(f"The recipe needs an edit before it runs. {error}", MfkitWarning, stacklevel=1)
+    else:
+        if whole := ", ".join(maybe_whole(dataset.inputs, dataset.sources)):
+            print(
+                f"All runs have whole numbers for {whole}. If new runs must too, add `integers: [{whole}]` to `data`."
+            )
     print(f"Next: mfkit inspect {args.out}, then mfkit fit {args.out}")
 
 

@@ -39,8 +39,13 @@ def inputs_table(summary: dict[str, Any]) -> str:
     for name, facts in summary["inputs"].items():
         spans = [(source["range"] | source.get("categories", {})).get(name) for source in summary["sources"].values()]
         shown = ["any" if span == [None, None] else span for span in spans]
-        rows.append([name, facts["unit"], facts["range"] or facts["categories"], *shown])
-    return table(rows)
+        space = cell_text(facts["range"] or facts["categories"])
+        if facts.get("integer"):
+            space += ", whole"
+        if facts.get("period"):
+            space += f", period {facts['period']:g}"
+        rows.append([name, facts["unit"], space, *shown])
+    return "\n".join([table(rows), *(f"Constraint: {text}" for text in summary.get("constraints", ()))])
 
 
 def remarks(summary: dict[str, Any]) -> list[str]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from mfkit.core.level import SAME_INPUT
 from mfkit.data.columns import as_rows, named_columns
+from mfkit.data.declarations import broken_declarations
 from mfkit.data.gaps import usable
 from mfkit.data.geometry.alignment import Given, align
 from mfkit.data.geometry.fields import MESH_KEYS, UNNAMED, Field, OwnFields, as_history, fields_of
@@ -66,10 +67,11 @@ def build_dataset(
     units: Mapping[str, str] | None = None,
     transform: Mapping[str, str] | str | None = None,
     output_mesh: str | None = None,
+    **declarations: Any,
 ) -> Dataset:
     """Check `sources` against each other. The arguments are those of `mfkit.fit`."""
     ranked = _ranked(sources)
-    inputs, codes, declared = match_inputs(ranked, bounds)
+    inputs, codes, declared = match_inputs(ranked, bounds, **declarations)
     unnamed = _name_for_bare_outputs(ranked)
     given = [
         Given(source, inputs.unit(rows), fields_of(source, len(rows), unnamed))
@@ -94,6 +96,7 @@ def build_dataset(
     notes += [note for source in facts for note in _outside_bounds(inputs, source)]
     notes += aligned.notes
     warnings = _unshared(ranked, [each.fields for each in given]) + aligned.warnings
+    warnings += broken_declarations(inputs, facts)
     gradients = {
         each.source.name: given_gradients(each.source, own, inputs, list(each.fields))
         for each, own in zip(given, facts, strict=True)
@@ -193,7 +196,7 @@ def _outside_bounds(inputs: Inputs, source: SourceFacts) -> list[str]:
     notes = []
     for name, part in inputs.slices.items():
         values, (low, high) = source.codes[:, part.start], source.declared[part.start]
-        if np.isnan(low) or name in source.independent_of:
+        if np.isnan(low) or name in source.independent_of or high - low >= inputs.periods.get(name, np.inf):
             continue
         slack = SAME_INPUT * max(abs(low), abs(high), np.ptp(values))
         below, above = values < low - slack, values > high + slack

@@ -88,7 +88,11 @@ def with_gradients(
         raise MfkitError(f"{what} is a field, but `gradients` are taken for scalars only. Leave its gradients out.")
     owners = [inputs.names.index(owner) for owner in inputs.owners]
     rates = 1e20 * inputs.unit(source.codes + 1e-20j).imag  # of each unit column by its own input
-    gradients = _mean_by_run(given[:, owners] / rates, same_rows(record.u, inputs.unit(source.codes)), len(record.u))
+    # A periodic input has two columns, which share its derivative along their circle.
+    squares = rates**2 @ np.equal.outer(owners, owners)
+    gradients = _mean_by_run(
+        given[:, owners] * rates / squares, same_rows(record.u, inputs.unit(source.codes)), len(record.u)
+    )
     y = record.snapshots.block(slice(None)).astype(float)
     if log:
         gradients /= np.exp(y)

@@ -1,7 +1,7 @@
 """The inputs of a study: their names, and the way from users' values to the unit cube."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from mfkit.core.level import SAME_INPUT
 from mfkit.data.columns import by_label, check_row_order, named_columns, numbers, row_list
+from mfkit.data.relations import Relation, parse_relations
 from mfkit.errors import MfkitError, unknown
 from mfkit.graph.tensor import Values
 
@@ -20,7 +21,8 @@ class Inputs:
 
     Models see `unit(codes)`: the columns `active`, scaled to [0, 1]. Those leave out inputs that never vary and are
     sorted by name, so that the order of a user's columns decides nothing. The inputs in `logs`, whose runs are spread
-    over decades, are scaled by their logarithm.
+    over decades, are scaled by their logarithm. An input in `periods` is active twice: as the sine and the cosine of
+    its phase. `integers` and `constraints` limit the designs that are proposed, and do not change a prediction.
     """
 
     names: tuple[str, ...]
@@ -29,6 +31,9 @@ class Inputs:
     high: np.ndarray
     active: np.ndarray
     logs: tuple[str, ...] = ()
+    integers: tuple[str, ...] = ()
+    periods: dict[str, float] = field(default_factory=dict)
+    constraints: tuple[str, ...] = ()
 
     @cached_property
     def slices(self) -> dict[str, slice]:
@@ -42,6 +47,35 @@ class Inputs:
         """The input that each unit column belongs to."""
         every = [name for name, part in self.slices.items() for _ in range(part.start, part.stop)]
         return [every[column] for column in self.active]
+
+    @cached_property
+    def relations(self) -> list[Relation]:
+        """The `constraints`, parsed."""
+        numeric = [name for name in self.names if name not in self.categories]
+        return [relation for text in self.constraints for relation in parse_relations(text, numeric)]
+
+    @cached_property
+    def in_equations(self) -> set[str]:
+        """The inputs that an equation among the `constraints` ties to others."""
+        return {name for relation in self.relations if relation.is_equation for name in relation.factors}
+
+    def factors(self, relation: Relation) -> np.ndarray:
+        """The factor (c,) of each code in a relation between numeric inputs."""
+        factors = np.zeros(len(self.low))
+        factors[[self.slices[name].start for name in relation.factors]] = list(relation.factors.values())
+        return factors
+
+    @cached_property
+    def unrolled(self) -> "Inputs":
+        """The same inputs as if none were periodic, so that each number has one unit column."""
+        return replace(self, periods={}, active=np.array(list(dict.fromkeys(self.active))))
+
+    @cached_property
+    def _waves(self) -> tuple[np.ndarray, np.ndarray]:
+        """A periodic unit column is (1 + sin(rate * code + phase)) / 2. Other columns have the rate 0."""
+        rates = [2 * np.pi / self.periods.get(name, np.inf) for name in self.owners]
+        is_cosine = np.r_[False, np.diff(self.active) == 0]
+        return np.array(rates), np.where(is_cosine, np.pi / 2, 0.0)
 
     @cached_property
     def _logged(self) -> np.ndarray:
@@ -67,7 +101,18 @@ class Inputs:
     def unit(self, codes: Values) -> Values:
         """Codes (n, c) as unit inputs (n, d)."""
         low, span = self._scaling
-        return (self._warped(codes[:, self.active]) - low) / span
+        u = (self._warped(codes[:, self.active]) - low) / span
+        if not self.periods:
+            return u
+        rates, phases = self._waves
+        return np.where(1.0 * (rates > 0), 0.5 + 0.5 * np.sin(codes[:, self.active] * rates + phases), u)
+
+    def unit_box(self, box: np.ndarray) -> np.ndarray:
+        """The range (d, 2) of the unit inputs over a range (c, 2) of codes."""
+        if not self.periods:
+            return self.unit(box.T).T
+        along = self.unit(np.linspace(box[:, 0], box[:, 1], 1441))
+        return np.c_[along.min(0), along.max(0)]
 
     def from_unit(self, u: np.ndarray) -> np.ndarray:
         """Unit inputs (n, d) as codes (n, c)."""
@@ -75,13 +120,27 @@ class Inputs:
         codes = np.tile(self.low, (len(u), 1))
         values = low + u * span
         codes[:, self.active] = np.exp(values, out=values, where=self._logged)
+        for name in self.periods.keys() & self.owners:
+            sine, column, period = self.owners.index(name), self.slices[name].start, self.periods[name]
+            angle = np.arctan2(u[:, sine] - 0.5, u[:, sine + 1] - 0.5) * period / (2 * np.pi)
+            start = (self.low[column] + self.high[column] - period) / 2 - 1e-12 * period
+            codes[:, column] = start + (angle - start) % period
         return codes
 
     def at_constants(self, codes: Values) -> Values:
-        """1 (n, 1) where each input that never varied has the value that it had in the runs."""
+        """1 (n, 1) where each input that never varied has its value in the runs, and the equations hold."""
         fixed = np.setdiff1d(np.arange(len(self.low)), self.active)
         gaps = np.abs(codes[:, fixed] - self.low[fixed]) - SAME_INPUT * np.abs(self.low[fixed])
-        return 1.0 - (gaps.max(1, keepdims=True) > 0) if len(fixed) else np.ones((1, 1))
+        kept = 1.0 - (gaps.max(1, keepdims=True) > 0) if len(fixed) else np.ones((1, 1))
+        for relation in self.relations:
+            if relation.is_equation:
+                excess = codes @ self.factors(relation)[:, None] - relation.bound
+                kept = kept * (np.abs(excess) < self.slack(relation))
+        return kept
+
+    def slack(self, relation: Relation) -> float:
+        """By how much a run that was written with few digits may miss a relation."""
+        return float(1e-3 * np.abs(self.factors(relation)) @ (self.high - self.low) + 1e-9 * abs(relation.bound))
 
     def decode(self, codes: np.ndarray) -> dict[str, np.ndarray]:
         """Codes (n, c) as users' columns."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mfkit.data.columns import as_rows, is_text, named_columns
+from mfkit.data.declarations import whole_turn, with_declarations
 from mfkit.data.inputs import Inputs
 from mfkit.data.source import Source
 from mfkit.errors import MfkitError, unknown
@@ -17,8 +18,10 @@ _LOG_RATIO = 3  # over a narrower range the logarithm is nearly straight
 _LOG_EVIDENCE = 2.0  # log likelihood ratio
 
 
-def match_inputs(sources: Sequence[Source], bounds: Any) -> tuple[Inputs, list[np.ndarray], list[np.ndarray]]:
-    """The study's inputs, and each source's codes (n, c) and declared range (c, 2)."""
+def match_inputs(
+    sources: Sequence[Source], bounds: Any, **declarations: Any
+) -> tuple[Inputs, list[np.ndarray], list[np.ndarray]]:
+    """The study's inputs with their `declarations`, and each source's codes (n, c) and declared range (c, 2)."""
     tables = _tables(sources)
     names = tuple(dict.fromkeys(name for table in tables for name in table))
     if len(names) > MOST_INPUTS:
@@ -28,7 +31,7 @@ def match_inputs(sources: Sequence[Source], bounds: Any) -> tuple[Inputs, list[n
     categories = {name: _categories(name, tables) for name in names if any(is_text(t.get(name)) for t in tables)}
     draft = Inputs(names, categories, np.empty(0), np.empty(0), np.empty(0, int))
     width = draft.slices[names[-1]].stop
-    draft = replace(draft, low=np.zeros(width))
+    draft = with_declarations(replace(draft, low=np.zeros(width)), **declarations)
 
     codes, declared = [], []
     for source, table in zip(sources, tables, strict=True):
@@ -39,6 +42,10 @@ def match_inputs(sources: Sequence[Source], bounds: Any) -> tuple[Inputs, list[n
         codes.append(np.full((len(given), width), np.nan))
         codes[-1][:, np.r_[tuple(draft.slices[name] for name in table)]] = given
         declared.append(draft.box(source.bounds, what, own))
+        for name in draft.periods:
+            column = draft.slices[name].start
+            if np.isnan(declared[-1][column, 0]) and (turn := whole_turn(codes[-1][:, column], draft.periods[name])):
+                declared[-1][column] = turn
 
     every = np.vstack(codes)
     hull = np.vstack([every, *(box.T for box in declared)])
@@ -50,10 +57,12 @@ def match_inputs(sources: Sequence[Source], bounds: Any) -> tuple[Inputs, list[n
     active = [column for name in sorted(names) for column in range(width)[draft.slices[name]] if varies[column]]
     if not active:
         raise MfkitError("No input varies between the runs, so there is nothing to model. Add runs at other inputs.")
-    columns = {name: part.start for name, part in draft.slices.items() if name not in categories}
+    columns = {name: part.start for name, part in draft.slices.items() if name not in (*categories, *draft.periods)}
     logs = tuple(name for name, j in columns.items() if low[j] > 0 and spans_decades(every[:, j]))
-    inputs = Inputs(names, categories, low, high, np.array(active), logs)
-    middle = inputs.from_unit(np.full((1, len(active)), 0.5))
+    periodic = [draft.slices[name].start for name in draft.periods]
+    copies = [2 if column in periodic else 1 for column in active]
+    inputs = replace(draft, low=low, high=high, active=np.repeat(active, copies), logs=logs)
+    middle = inputs.unrolled.from_unit(np.full((1, len(active)), 0.5))
     return inputs, [np.where(np.isnan(part), middle, part) for part in codes], declared
 
 

@@ -43,7 +43,7 @@ class SourceFacts:
     def extent(self, inputs: Inputs) -> dict[str, Any]:
         """The fields `declared` and `ignores` of this source's levels."""
         return {
-            "declared": None if np.isnan(self.declared).all() else inputs.unit(self.declared.T).T,
+            "declared": None if np.isnan(self.declared).all() else inputs.unit_box(self.declared),
             "ignores": tuple(column for column, name in enumerate(inputs.owners) if name in self.independent_of),
         }
 

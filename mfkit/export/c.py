@@ -25,7 +25,7 @@ C = Language(
     ordered_dot="ordered_dot({0} + {1}, {2} + {3}, {4})",
     elementwise={
         **OPERATORS,
-        **{name: f"{name}({{0}})" for name in ("exp", "log", "sqrt", "tanh")},
+        **{name: f"{name}({{0}})" for name in ("exp", "log", "sqrt", "sin", "tanh")},
         "power": "pow({0}, {1})",
         "minimum": "minimum({0}, {1})",
         "maximum": "maximum({0}, {1})",

@@ -21,12 +21,14 @@ class Exportable(Fitted, Protocol):
 
 @dataclass(frozen=True)
 class Input:
-    """A number with its `range` in the design space, or one of `categories`."""
+    """One of `categories`, or a number with its `range` in the design space, maybe an `integer` or with a `period`."""
 
     name: str
     unit: str | None
     range: list[float] | None
     categories: list[str] | None
+    integer: bool = False
+    period: float | None = None
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Interface:
     outputs: list[Output]
     sources: list[str]
     graph: dict[str, Tensor]
+    constraints: tuple[str, ...] = ()
 
     @property
     def origin(self) -> str:
@@ -69,7 +72,7 @@ def interface_of(model: Exportable, only: Names = None) -> Interface:
     """The outputs are those of `model.predict(u, only=only)`."""
     facts: Any = model.summary
     inputs = [
-        Input(name, *(facts["inputs"][name][key] for key in ("unit", "range", "categories")))
+        Input(name, *(facts["inputs"][name].get(key) for key in ("unit", "range", "categories", "integer", "period")))
         for name in model.space.names
     ]
     outputs, start = [], 0
@@ -78,7 +81,8 @@ def interface_of(model: Exportable, only: Names = None) -> Interface:
         outputs.append(Output(name, unit, start, quantity.mesh.size, quantity.freedom, quantity.log))
         start += quantity.mesh.size
     sources = [source.name for source in reversed(model.sources)]
-    return Interface(facts["method"], inputs, outputs, sources, portable(model.graph(only), model.space, len(sources)))
+    graph = portable(model.graph(only), model.space, len(sources))
+    return Interface(facts["method"], inputs, outputs, sources, graph, model.space.constraints)
 
 
 def identifier(name: str) -> str:

@@ -19,7 +19,7 @@ JAVASCRIPT = Language(
     ordered_dot="dot({0}, {1}, {2}, {3}, {4})",
     elementwise={
         **OPERATORS,
-        **{name: f"Math.{name}({{0}})" for name in ("exp", "log", "sqrt", "tanh")},
+        **{name: f"Math.{name}({{0}})" for name in ("exp", "log", "sqrt", "sin", "tanh")},
         "power": "{0} === 1 ? 1 : Math.pow({0}, {1})",
         "minimum": "Math.min({0}, {1})",
         "maximum": "Math.max({0}, {1})",

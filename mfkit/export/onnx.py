@@ -28,17 +28,20 @@ _ELEMENTWISE = {
     "exp": "Exp",
     "log": "Log",
     "sqrt": "Sqrt",
+    "sin": "Sin",
     "tanh": "Tanh",
 }
 
 
 def write_onnx(interface: Interface, path: Path, force: bool) -> list[Path]:
-    """The metadata `inputs` and `outputs` describe the columns, as JSON."""
+    """The metadata `inputs` and `outputs` describe the columns, as JSON, and `constraints` lists any."""
     interface.check_size(_MOST_CONSTANTS, "ONNX", "hand over the bundle")
     model = onnx_model({name: interface.graph[name] for name in ("mean", "std")}, len(interface.inputs))
     model.doc_string = interface.origin
     for key, columns in (("inputs", interface.inputs), ("outputs", interface.outputs)):
         model.metadata_props.add(key=key, value=json.dumps([asdict(each) for each in columns]))
+    if interface.constraints:
+        model.metadata_props.add(key="constraints", value=json.dumps(interface.constraints))
     with guarded(path, "an ONNX model", force) as draft:
         draft.write_bytes(model.SerializeToString())
     return [path]

@@ -14,7 +14,7 @@ Function = Callable[..., np.ndarray]
 #: numpy orders complex numbers by their real parts first.
 ELEMENTWISE: dict[str, Function] = {
     **{name: getattr(np, name) for name in ("add", "subtract", "multiply", "divide", "power", "minimum", "maximum")},
-    **{name: getattr(np, name) for name in ("exp", "log", "sqrt", "tanh", "where")},
+    **{name: getattr(np, name) for name in ("exp", "log", "sqrt", "sin", "tanh", "where")},
     "less": lambda a, b: 1.0 * (a.real < b.real),
 }
 REDUCTIONS = {"sum": np.add, "min": np.minimum, "max": np.maximum}

@@ -29,7 +29,7 @@ class RecipeData:
     notes: list[str]
 
 
-_OPTIONS = ("bounds", "units", "transform", "output_mesh")
+_OPTIONS = ("bounds", "integers", "periodic", "constraints", "units", "transform", "output_mesh")
 _NAMES = ("inputs", "outputs", "categories")
 
 

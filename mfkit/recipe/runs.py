@@ -86,7 +86,7 @@ def read_inputs(table: Table, reading: Reading, log: Log, known: bool = False) -
             continue
         if column := table.find(name):
             inputs[name] = table.input(name, True if name in reading.categories else False if known else None)
-            _note_column(table, name, column, log)
+            note_column(table, name, column, log)
         if name in reading.constants:
             constant = reading.constants[name]
             constant = f"{constant:.15g}" if name in reading.categories and not isinstance(constant, str) else constant
@@ -102,7 +102,8 @@ def read_inputs(table: Table, reading: Reading, log: Log, known: bool = False) -
     return inputs
 
 
-def _note_column(table: Table, name: str, column: str, log: Log) -> None:
+def note_column(table: Table, name: str, column: str, log: Log) -> None:
+    """Keep the unit of the `column` that is read as `name`, and say if it is spelt otherwise."""
     if column.casefold() != name.casefold():
         log.note(table.origin, f"'{column}' is read as '{name}'")
     unit = table.units.get(column, "" if column == name else unit_in(column))
@@ -136,7 +137,7 @@ def _from_rows(table: Table, reading: Reading, log: Log) -> dict[str, list[Block
     outputs = {}
     for output, name, column in _quantities(table, reading):
         outputs[name] = row_blocks(table, column, reading, output)
-        _note_column(table, name, column, log)
+        note_column(table, name, column, log)
     return outputs
 
 
@@ -227,11 +228,11 @@ def _one_run(table: Table, reading: Reading, log: Log, outputs: list[str]) -> di
     is_field = table.is_mesh or bool(coordinates(table, reading))
     for name, column in zip(coordinate_names(table, reading), coordinates(table, reading), strict=False):
         if name not in AXES:
-            _note_column(table, name, column, log)
+            note_column(table, name, column, log)
     run = {}
     for holder in filter(None, (table.cell_table, table)):
         for output, name, column in _quantities(holder, replace(reading, outputs=outputs)):
-            _note_column(holder, name, column, log)
+            note_column(holder, name, column, log)
             if name in run:
                 log.note(table.origin, f"'{name}' is on both points and cells; the points were read")
             if reading.reduce and not table.is_mesh and (clock(table) or not is_field):

@@ -169,6 +169,9 @@ class DataBlock(Block):
     sources: dict[Name, Annotated[SourceBlock, BeforeValidator(_path_alone)]] | None = None
     test: Annotated[TestBlock, BeforeValidator(_path_alone)] | None = None
     bounds: Bounds | None = None
+    integers: Names | None = None
+    periodic: dict[Name, Positive] | None = None
+    constraints: Names | None = None
     units: dict[Name, Name] | None = None
     transform: Name | dict[Name, Name] | None = None
     output_mesh: Name | None = None

@@ -121,6 +121,10 @@ def _along(subject: Subject, level: Level, name: str) -> tuple[np.ndarray, np.nd
         return np.empty(0), np.array([0, 1])
     if words := space.categories.get(name):
         return np.unique(as_numbers(subject.model, name, subject.inputs(u)[name])) / (len(words) - 1), np.empty(0)
+    if name in space.periods:
+        line, source = space.unrolled, subject.source(level)
+        column = line.owners.index(name)
+        return np.unique(line.unit(space.from_unit(u))[:, column]), line.unit_box(source.box)[column].clip(0, 1)
     column = space.owners.index(name)
     return np.unique(u[:, column]), level.box[column].clip(0, 1)
 
@@ -154,11 +158,8 @@ def _pair(axes: Axes, subject: Subject, pair: tuple[str, str]) -> list[Mark]:
             axes.contourf(x, y, void, (0.5, 2), colors="none", hatches=["///"], zorder=0).set(edgecolor=HATCHING, lw=0)
             key.append(NO_DATA)
     for level in subject.quantity.levels[::-1]:
-        source, colour, ends = (
-            subject.source(level),
-            subject.colour(level.name),
-            subject.inputs(level.box.clip(0, 1).T),
-        )
+        source, colour = subject.source(level), subject.colour(level.name)
+        ends = model.space.decode(source.box.T.clip(model.space.low, model.space.high))
         (left, right), (bottom, top) = ends[pair[0]], ends[pair[1]]
         axes.add_patch(Rectangle((left, bottom), right - left, top - bottom, fc="none", ec=colour, lw=0.8))
         if not set(pair) & set(source.independent_of):
@@ -167,16 +168,22 @@ def _pair(axes: Axes, subject: Subject, pair: tuple[str, str]) -> list[Mark]:
             if len(failed):
                 dots(axes, *_spots(model.space.decode(failed), pair), ALERT, marker="x", mew=1)
                 key.append(_FAILED)
-    whole = subject.inputs(np.outer([-0.02, 1.02], np.ones(len(model.space.owners))))
+    whole = _diagonal(model, np.array([-0.02, 1.02]))
     axes.set(xlim=whole[pair[0]], ylim=whole[pair[1]])
     axes.set(xlabel=input_label(model, pair[0]), ylabel=input_label(model, pair[1]))
     return key
 
 
+def _diagonal(model: Model, shares: np.ndarray) -> Columns:
+    """Each input at these shares of the way through its range."""
+    space = model.space.unrolled
+    return space.decode(space.from_unit(np.outer(shares, np.ones(len(space.owners)))))
+
+
 def _void(subject: Subject, pair: tuple[str, str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A grid over two inputs, and at each point the share of the others' values for which no source has data."""
     model = subject.model
-    lines = subject.inputs(np.outer(np.linspace(0, 1, _GRID), np.ones(len(model.space.owners))))
+    lines = _diagonal(model, np.linspace(0, 1, _GRID))
     x, y = np.meshgrid(lines[pair[0]], lines[pair[1]])
     columns = {name: np.repeat(values, x.size) for name, values in scattered(model, _TRIES).items()}
     columns |= {pair[0]: np.tile(x.ravel(), _TRIES), pair[1]: np.tile(y.ravel(), _TRIES)}

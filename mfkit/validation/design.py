@@ -18,6 +18,12 @@ _FEWEST_GROUPS = 3
 _COMPARED_RUNS = 200
 
 
+def gapless_columns(inputs: Inputs) -> list[int]:
+    """The unit columns that no runs could fill: categories, whole numbers, circles, and inputs tied by an equation."""
+    names = (*inputs.categories, *inputs.integers, *inputs.periods, *inputs.in_equations)
+    return [column for column, owner in enumerate(inputs.owners) if owner in names]
+
+
 def category_columns(inputs: Inputs) -> list[int]:
     """The unit columns that stand for categories."""
     return [column for column, owner in enumerate(inputs.owners) if owner in inputs.categories]
@@ -96,7 +102,7 @@ def held_out_text(target: Level, inputs: Inputs, folds: int) -> str:
 def untested_text(target: Level, support: Support, inputs: Inputs) -> str | None:
     """The part of the target's range that its runs say nothing of, if there is one."""
     name, sentences = f"'{target.name}'", []
-    numeric = [column for column in target.columns if column not in category_columns(inputs)]
+    numeric = [column for column in target.columns if column not in gapless_columns(inputs)]
     if any(isinstance(gap, OffAxes) for gap in support.gaps):
         sentences.append(
             f"The runs of {name} change one input at a time, so they say nothing of queries off those axes, where "
@@ -119,5 +125,5 @@ def untested_text(target: Level, support: Support, inputs: Inputs) -> str | None
 
 def tied_inputs(level: Level, inputs: Inputs) -> list[str]:
     """The numeric inputs whose effects the level's runs cannot tell apart."""
-    columns = [column for column in level.columns if column not in category_columns(inputs)]
+    columns = [column for column in level.columns if column not in gapless_columns(inputs)]
     return [inputs.owners[columns[index]] for index in tied_columns(level.some(1000).u[:, columns])]

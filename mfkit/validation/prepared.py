@@ -42,7 +42,7 @@ class Prepared:
 
 def prepare(records: Sequence[Record], inputs: Inputs, common_mesh: bool, transfer: str) -> Prepared:
     """Leave out the runs that are doubted, and group the others as their design calls for. See `build_levels`."""
-    from mfkit.validation.design import category_columns, grouped, tied_inputs, untested_text
+    from mfkit.validation.design import category_columns, gapless_columns, grouped, tied_inputs, untested_text
     from mfkit.validation.outliers import doubted_runs
 
     levels, doubted = build_levels(records, inputs, common_mesh, transfer), []
@@ -54,7 +54,7 @@ def prepare(records: Sequence[Record], inputs: Inputs, common_mesh: bool, transf
         records = [record.only(np.delete(np.arange(len(record.u)), rows)) for record, rows in found]
         levels = build_levels(records, inputs, common_mesh, transfer)
     levels = [grouped(level, category_columns(inputs)) for level in levels]
-    supports = [support_of(level, category_columns(inputs)) for level in levels]
+    supports = [support_of(level, gapless_columns(inputs)) for level in levels]
     tied, untested = tied_inputs(levels[0], inputs), untested_text(levels[0], supports[0], inputs)
     return Prepared(list(records), levels, supports, doubted, tied, untested)
 
