@@ -169,28 +169,111 @@ class Model(Contents):
         sources: "Names" = None,
         only: "Names" = None,
         candidates: Any = None,
+        minimize: str | None = None,
+        maximize: str | None = None,
+        subject_to: "Names" = None,
         seed: int = 0,
     ) -> "DataFrame":
         """The runs that lower the error most for `budget`: a row each, with its `source`, the inputs and its `cost`.
 
         `costs` replace the sources' own. `sources` are those that can be run, `only` the quantities that matter, and
         `candidates` the inputs to choose among. `attrs["error_ratio"]` is the expected error over the present one.
+        With an objective, as for `optimum`, they are instead the runs that promise the best design for their cost.
         """
+        from mfkit.studies.goal import goal_of
         from mfkit.studies.suggest import suggest
 
         self.require_runs("Suggesting runs")
-        return suggest(self, budget, costs or {}, sources, only, candidates, seed)
+        has_goal = minimize is not None or maximize is not None or subject_to
+        goal = goal_of(self, minimize, maximize, subject_to) if has_goal else None
+        return suggest(self, budget, costs or {}, sources, only, candidates, goal, seed)
+
+    def optimum(
+        self,
+        minimize: str | None = None,
+        *,
+        maximize: str | None = None,
+        subject_to: "Names" = None,
+        feasible: float = 0.9,
+        level: float = 0.9,
+        seed: int = 0,
+    ) -> dict[str, Any]:
+        """The best predicted design among those whose chance of keeping the limits is at least `feasible`.
+
+        The objective is a response: a scalar's name, or max(NAME), min(NAME), mean(NAME) or integral(NAME) of a field.
+        `subject_to` limits responses, as in "mass <= 12", or relates inputs. The result has the `inputs`, the `value`
+        with its `interval` at `level`, the chance of being `feasible`, and the `limited` responses.
+        """
+        from mfkit.studies.goal import goal_of
+        from mfkit.studies.optimum import optimum
+
+        return optimum(self, goal_of(self, minimize, maximize, subject_to), feasible, level, seed)
+
+    def propagate(
+        self,
+        distributions: Any,
+        of: str | None = None,
+        *,
+        quantiles: Any = (0.05, 0.5, 0.95),
+        above: float | None = None,
+        below: float | None = None,
+        samples: int = 16384,
+        level: float = 0.9,
+        seed: int = 0,
+    ) -> dict[str, Any]:
+        """The `mean`, `std` and `quantiles` of the response `of`, and its chance of lying `above` or `below` a limit.
+
+        `distributions` maps each input to a scipy distribution, a range (low, high), one value or samples; or it is a
+        table of samples. Each result has a `value`, and an `interval` at `level` for the model's own error.
+        `outside` is the probability of inputs where no source has data.
+        """
+        from mfkit.analysis.propagate import propagate
+
+        return propagate(self, distributions, of, quantiles, {"above": above, "below": below}, samples, level, seed)
+
+    def calibrate(
+        self,
+        measured: Any,
+        std: Any,
+        *,
+        known: Any = None,
+        priors: Mapping[str, Any] | None = None,
+        at: Any = None,
+        count: int = 2000,
+        seed: int = 0,
+    ) -> "DataFrame":
+        """`count` draws from the posterior of the inputs that are not `known`, with a column for each.
+
+        `measured` maps responses and fields to their values, whose errors have `std`. A field has NaN at nodes without
+        a sensor, or a value for each point in `at`. `std` and `at` may be mappings by name too. Several values of a
+        known input mean as many experiments. `priors` are scipy distributions or ranges, by default the design space.
+        `attrs` holds the checks that it warns of.
+        """
+        from mfkit.analysis.calibrate import calibrate
+
+        return calibrate(self, measured, std, known, priors, at, count, seed)
 
     def sensitivity(
-        self, only: "Names" = None, bounds: Any = None, samples: int = 16384, level: float = 0.95, seed: int = 0
+        self,
+        only: Any = None,
+        bounds: Any = None,
+        samples: int = 16384,
+        level: float = 0.95,
+        seed: int = 0,
+        *,
+        distributions: Any = None,
+        of: "Names" = None,
     ) -> dict[str, Any]:
         """Sobol indices by quantity and input: `first_order` and `total`, each with `_bounds` at confidence `level`.
 
-        Inputs are uniform over the design space, or over `bounds`. A field's nodes count by their variance.
+        `only` names quantities or responses; a field's nodes count by their variance. Inputs are uniform over the
+        design space or `bounds`, or have `distributions`. It can also be called as `propagate` is, with `of`.
         """
         from mfkit.analysis.sensitivity import sensitivity
 
-        return sensitivity(self, only, bounds, samples, level, seed)
+        if isinstance(only, Mapping):
+            only, distributions = None, only
+        return sensitivity(self, of or only, bounds, distributions, samples, level, seed)
 
     def export(
         self,

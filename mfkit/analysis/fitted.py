@@ -1,7 +1,7 @@
 """What a study needs of a model, and the choices that all studies share."""
 
 from collections.abc import Iterable, Mapping
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Protocol
 
 import numpy as np
@@ -56,10 +56,32 @@ def generator(seed: int) -> np.random.Generator:
     return np.random.default_rng(seed)
 
 
+def check_count(count: int, name: str, fewest: int, most: int) -> None:
+    if not (isinstance(count, Integral) and fewest <= int(count) <= most):
+        raise MfkitError(f"`{name}` must be a whole number from {fewest} to {most:,}, not {count!r}.")
+
+
+def check_level(level: float, what: str = "The confidence level") -> None:
+    if not (isinstance(level, Real) and 0 < level < 1):
+        raise MfkitError(f"{what} must lie between 0 and 1, such as 0.9, not {level!r}.")
+
+
+def progress(steps: Iterable[Any], title: str) -> Any:
+    """The `steps`, with a bar on stderr if that is a terminal and they take over a second."""
+    from tqdm import tqdm
+
+    return tqdm(steps, title, leave=False, disable=None, delay=1)
+
+
+def unsupported(model: Fitted, codes: np.ndarray, names: Iterable[str]) -> np.ndarray:
+    """Which rows (n,) lie where no source has data of one of the named quantities."""
+    return np.equal(model.support(model.space.decode(codes), list(names)), np.array(None))
+
+
 def spread_over(space: Inputs, box: np.ndarray, shares: np.ndarray, by_ratios: bool = False) -> np.ndarray:
     """Points (n, inputs) of the unit cube as codes (n, c) in `box` (c, 2), with a category's values equally likely.
 
-    With `by_ratios`, an input that the model takes the logarithm of is spread evenly in that.
+    So are whole numbers. With `by_ratios`, an input that the model takes the logarithm of is spread evenly in that.
     """
     codes = np.zeros((len(shares), len(box)))
     for share, (name, part) in zip(shares.T, space.slices.items(), strict=True):
@@ -67,8 +89,11 @@ def spread_over(space: Inputs, box: np.ndarray, shares: np.ndarray, by_ratios: b
             values = space.code(name, space.categories[name], "the model")
             values = values[((box[part, 0] <= values) & (values <= box[part, 1])).all(1)]
             codes[:, part] = values[np.minimum((share * len(values)).astype(int), len(values) - 1)]
-        elif by_ratios and name in space.logs:
-            codes[:, part] = box[part, 0] * (box[part, 1] / box[part, 0]) ** share[:, None]
-        else:
-            codes[:, part] = box[part, 0] + share[:, None] * (box[part, 1] - box[part, 0])
+            continue
+        low, high = box[part.start]
+        if is_whole := name in space.integers and np.ceil(low) <= high:
+            low, high = np.ceil(low) - 0.499, np.floor(high) + 0.499
+        by_ratio = by_ratios and name in space.logs and low > 0
+        values = low * (high / low) ** share if by_ratio else low + share * (high - low)
+        codes[:, part.start] = values.round() + 0.0 if is_whole else values
     return codes

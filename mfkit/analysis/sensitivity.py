@@ -1,17 +1,19 @@
-"""Sobol indices of a model's mean, for inputs that are independent and uniform over the design space."""
+"""Sobol indices of a model's mean, for independent inputs."""
 
 import warnings
-from collections.abc import Callable
-from numbers import Integral, Real
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from mfkit.analysis.fitted import Fitted, Names, chosen, generator, spread_over
+from mfkit.analysis.distributions import distribution_of
+from mfkit.analysis.fitted import Fitted, check_count, check_level, chosen, generator, progress, unsupported
+from mfkit.analysis.responses import Response, response_named
 from mfkit.core.quantity import Quantity
 from mfkit.data.inputs import Inputs
 from mfkit.data.labels import quoted
-from mfkit.errors import MfkitError, MfkitWarning
+from mfkit.data.relations import texts_of
+from mfkit.errors import MfkitWarning
 
 REPEATS = 8  # independently scrambled samples, whose scatter gives the confidence bounds
 _FEWEST, _MOST = 128, 2**20
@@ -20,41 +22,73 @@ _BLOCK = 2**22
 _NODES = 1024  # that stand for a larger mesh
 
 
-def sensitivity(model: Fitted, only: Names, bounds: Any, samples: int, level: float, seed: int) -> dict[str, Any]:
+def sensitivity(
+    model: Fitted, only: Any, bounds: Any, distributions: Any, samples: int, level: float, seed: int
+) -> dict[str, Any]:
     """See `Model.sensitivity`."""
     from scipy.stats import qmc
 
-    if not (isinstance(samples, Integral) and _FEWEST <= samples <= _MOST):
-        raise MfkitError(f"`samples` must be a whole number from {_FEWEST} to {_MOST:,}, not {samples!r}.")
-    if not (isinstance(level, Real) and 0 < level < 1):
-        raise MfkitError(f"The confidence level must lie between 0 and 1, such as 0.95, not {level!r}.")
-    space, quantities, rng = model.space, chosen(model, only), generator(seed)
-    stated = space.box(bounds, "the sensitivity study")
-    box = np.where(np.isnan(stated), np.c_[space.low, space.high], stated)
+    check_count(samples, "samples", _FEWEST, _MOST)
+    check_level(level)
+    space, subjects, rng = model.space, _subjects(model, only), generator(seed)
+    if bounds is not None and not isinstance(bounds, Mapping):
+        box = space.box(bounds, "the sensitivity study")
+        bounds = {name: tuple(box[part.start]) for name, part in space.slices.items()}
+    given = {**(bounds or {}), **({} if distributions is None else distributions)}
+    distribution = distribution_of(space, given, "the sensitivity study")
+    distribution.require_independence("A Sobol index")
     power = (int(samples - 1) // REPEATS).bit_length()
     pairs = [qmc.Sobol(2 * len(space.names), rng=rng).random_base2(power) for _ in range(REPEATS)]
-    codes = np.array([[spread_over(space, box, half) for half in np.hsplit(pair, 2)] for pair in pairs])
-    support = model.support(space.decode(codes[0, 0]), list(quantities)).tolist()
-    if (outside := support.count(None) / len(support)) > 0.05:
-        warnings.warn(
-            f"No source covers {100 * outside:.0f} % of these inputs, so the indices rest partly on extrapolation. "
-            "Narrow the bounds to leave that part out.",
-            MfkitWarning,
-            3,
-        )
-    pilot = space.unit(codes[:, 0].reshape(-1, len(box))[:_PILOT])
+    codes = np.array([[distribution.codes(half) for half in np.hsplit(pair, 2)] for pair in pairs])
+    _warn_of_doubts(model, codes[0, 0], subjects)
+    pilot = space.unit(codes[:, 0].reshape(-1, codes.shape[-1])[:_PILOT])
     result = {}
-    for name, quantity in quantities.items():
-        if tied := model.summary["quantities"][name].get("tied_inputs"):
-            message = f"The runs of '{name}' cannot tell {quoted(tied)} apart, so do not trust those inputs' indices."
-            warnings.warn(message, MfkitWarning, 3)
-        response = _response(quantity.unmasked, pilot)
-        repeats = np.array([_indices(response, space, a, b) for a, b in codes])
+    for name, subject in subjects.items():
+        columns = _column(subject, pilot) if isinstance(subject, Response) else _columns(subject.unmasked, pilot)
+        repeats = np.array([_indices(columns, space, a, b) for a, b in progress(codes, name)])
         result[name] = _with_bounds(space.names, repeats, level)
     return result
 
 
-def _response(quantity: Quantity, pilot: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+def _subjects(model: Fitted, only: Any) -> dict[str, Quantity | Response]:
+    """The whole quantities and the responses that `only` names."""
+    subjects: dict[str, Quantity | Response] = {}
+    for text in texts_of(only, "only") or [None]:
+        if text and text.endswith(")") and text not in model.quantities:
+            subjects[text] = response_named(model, text)
+        else:
+            subjects |= chosen(model, text)
+    return subjects
+
+
+def _warn_of_doubts(model: Fitted, codes: np.ndarray, subjects: Mapping[str, Quantity | Response]) -> None:
+    names = [each.name if isinstance(each, Response) else name for name, each in subjects.items()]
+    if (outside := unsupported(model, codes, names).mean()) > 0.05:
+        warnings.warn(
+            f"No source covers {100 * outside:.0f} % of these inputs, so the indices rest partly on extrapolation. "
+            "Narrow the bounds to leave that part out.",
+            MfkitWarning,
+            4,
+        )
+    for name in dict.fromkeys(names):
+        if tied := model.summary["quantities"][name].get("tied_inputs"):
+            message = f"The runs of '{name}' cannot tell {quoted(tied)} apart, so do not trust those inputs' indices."
+            warnings.warn(message, MfkitWarning, 4)
+    for relation in model.space.relations:
+        excess = codes @ model.space.factors(relation) - relation.bound
+        if np.mean((np.abs(excess) if relation.is_equation else excess) > 1e-9 * np.abs(codes).max()) > 0.05:
+            message = f"Each input is varied on its own, so some designs break '{relation.text}'."
+            warnings.warn(f"{message} Fit the model on inputs that are independent.", MfkitWarning, 4)
+
+
+def _column(response: Response, pilot: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """The response as one column (1, n), which is 0 if it only varies by rounding."""
+    seen = response.value(pilot)
+    scale = 1.0 if seen.std() > 1e-10 * np.abs(seen).max() else 0.0
+    return lambda u: scale * (response.value(u) - seen.mean())[None]
+
+
+def _columns(quantity: Quantity, pilot: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     """A function from unit inputs (n, d) to columns (k, n) whose variances add up to the quantity's over its nodes.
 
     Sums of variances do not depend on the orthonormal basis, so a few principal components stand for all nodes.
@@ -78,16 +112,16 @@ def _response(quantity: Quantity, pilot: np.ndarray) -> Callable[[np.ndarray], n
     return lambda u: np.hstack([modes @ (whole(u[i : i + step]) - centre).T for i in range(0, len(u), step)])
 
 
-def _indices(response: Callable[[np.ndarray], np.ndarray], space: Inputs, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def _indices(columns: Callable[[np.ndarray], np.ndarray], space: Inputs, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """First-order and total indices (2, inputs) from two samples of codes (n, c). All are 0 for a constant."""
     from scipy.stats import sobol_indices
 
-    f_a, f_b = response(space.unit(a)), response(space.unit(b))
+    f_a, f_b = columns(space.unit(a)), columns(space.unit(b))
     variances = np.hstack([f_a, f_b]).var(1)
     if not variances.any():
         return np.zeros((2, len(space.names)))
     mixed = [np.hstack([a[:, : part.start], b[:, part], a[:, part.stop :]]) for part in space.slices.values()]
-    f_ab = np.array([response(space.unit(codes)) for codes in mixed])
+    f_ab = np.array([columns(space.unit(codes)) for codes in mixed])
     # scipy cannot take one input with one column, so it gets a further input that does nothing.
     found = sobol_indices(func={"f_A": f_a, "f_B": f_b, "f_AB": np.concatenate([f_ab, f_a[None]])}, n=len(a))
     by_column = np.reshape([found.first_order, found.total_order], (2, len(variances), -1))[:, :, :-1]

@@ -4,31 +4,31 @@ import json
 from argparse import ArgumentParser
 from typing import Any
 
-from mfkit.cli.arguments import numbers_by_name
+from mfkit.cli.deciding import DISTRIBUTION, SEVERAL, add_results, check_plot, distributions_from, write_plot
 from mfkit.cli.text import table
 from mfkit.model import load
 
 
 def run(argv: list[str]) -> None:
     parser = ArgumentParser("mfkit sensitivity", description="The share of each quantity's variance due to each input.")
-    several: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
     parser.add_argument("bundle", help="a .zarr.zip that `mfkit fit` saved")
-    parser.add_argument("--only", metavar="NAME", help="study these quantities alone", **several)
-    parser.add_argument("--bounds", metavar="NAME=LOW:HIGH", help="another range, or one value, of an input", **several)
+    parser.add_argument("--only", "--of", metavar="NAME", help="study these quantities or responses alone", **SEVERAL)
+    parser.add_argument("--bounds", "--distributions", metavar="NAME=VALUES", help=DISTRIBUTION, **SEVERAL)
     parser.add_argument("--samples", type=int, default=16384, help="more give closer bounds (default: %(default)s)")
     parser.add_argument("--level", type=float, default=0.95, help="of the confidence bounds (default: %(default)s)")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_results(parser)
     args = parser.parse_args(argv)
 
-    given = numbers_by_name(args.bounds, "--bounds alpha=0:10")
-    bounds = {name: ends * 2 if len(ends) == 1 else ends for name, ends in given.items()}
     model = load(args.bundle)
-    indices = model.sensitivity(args.only, bounds, args.samples, args.level, args.seed)
+    bounds = distributions_from(args.bounds, model, "--bounds")
+    check_plot(args)
+    indices = model.sensitivity(args.only or None, bounds, args.samples, args.level, args.seed)
+    write_plot(args, "plot_sensitivity", indices)
     if args.json:
         print(json.dumps(indices, indent=2))
     else:
-        blocks = [_text(name, each, model.summary["quantities"][name], args.level) for name, each in indices.items()]
+        facts = model.summary["quantities"]
+        blocks = [_text(name, each, facts.get(name, {}), args.level) for name, each in indices.items()]
         print(*blocks, "The bounds cover the sampling, not the error of the model.", sep="\n\n")
 
 
@@ -40,8 +40,8 @@ def _text(name: str, indices: dict[str, Any], facts: dict[str, Any], level: floa
         rows.append([key])
         for kind in ("first_order", "total"):
             rows[-1] += [f"{each[kind]:.3f}", "{:.3f} to {:.3f}".format(*each[f"{kind}_bounds"])]
-    remarks = ["weighted by the variance at each node"] if facts["nodes"] > 1 else []
-    if facts["cv_error"] is not None:
+    remarks = ["weighted by the variance at each node"] if facts.get("nodes", 1) > 1 else []
+    if facts.get("cv_error") is not None:
         remarks.append(f"the model misses {100 * facts['cv_error'] ** 2:.2g} % of the variance of held-out runs")
     title = f"{name}: {'; '.join(remarks)}" if remarks else name
     return f"{title}\n{table(rows)}"

@@ -1,5 +1,6 @@
 """`mfkit suggest`: the next runs for a bundle, or the first ones for a recipe."""
 
+import json
 import sys
 import zipfile
 from argparse import ArgumentParser, Namespace
@@ -8,7 +9,8 @@ from typing import Any
 
 from pandas import DataFrame
 
-from mfkit.cli.arguments import add_force, numbers_by_name
+from mfkit.cli.arguments import numbers_by_name
+from mfkit.cli.deciding import SEVERAL, add_goal, add_results, check_plot, goal_from, write_plot
 from mfkit.cli.files import check_stated_units, model_reading, tell
 from mfkit.cli.streams import use_utf8
 from mfkit.cli.text import table
@@ -20,6 +22,7 @@ from mfkit.recipe.adjust import Log
 from mfkit.recipe.newdata import read_queries
 from mfkit.studies.from_recipe import design_for_recipe
 
+_PURPOSE = "Choose the runs that, for their cost, lower the error most or promise the best design."
 _KIND = "a list of runs to make"
 
 
@@ -35,24 +38,25 @@ def run(argv: list[str]) -> None:
     if args.out:
         with guarded(args.out, _KIND, args.force) as draft:
             write_table(draft, columns)
-    else:
+    if args.json:
+        print(json.dumps({"runs": runs.to_dict("records"), **runs.attrs}, indent=2))
+    elif not args.out:
         use_utf8()
         write_csv(sys.stdout, columns)
-    print(_text(runs, args), file=sys.stdout if args.out else sys.stderr)
+    print(_text(runs, args), file=sys.stdout if args.out and not args.json else sys.stderr)
 
 
 def _parser() -> ArgumentParser:
-    parser = ArgumentParser("mfkit suggest", description="Choose the runs that lower the error most for their cost.")
-    several: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+    parser = ArgumentParser("mfkit suggest", description=_PURPOSE)
     parser.add_argument("file", metavar="BUNDLE|RECIPE", help="a recipe with ranges and costs gets its first design")
     parser.add_argument("--budget", type=float, required=True, metavar="COST", help="in the unit of the sources' costs")
     parser.add_argument("--out", type=Path, metavar="FILE", help=f"{', '.join(TABLE_SUFFIXES)}; else CSV on stdout")
-    parser.add_argument("--cost", metavar="SOURCE=COST", help="of one run, in place of the recipe's", **several)
-    parser.add_argument("--sources", metavar="SOURCE", help="run only these sources", **several)
-    parser.add_argument("--only", metavar="NAME", help="lower the error of these quantities alone", **several)
+    parser.add_argument("--cost", metavar="SOURCE=COST", help="of one run, in place of the recipe's", **SEVERAL)
+    parser.add_argument("--sources", metavar="SOURCE", help="run only these sources", **SEVERAL)
+    parser.add_argument("--only", metavar="NAME", help="lower the error of these quantities alone", **SEVERAL)
     parser.add_argument("--candidates", type=Path, metavar="FILE", help="choose among the inputs in this table")
-    parser.add_argument("--seed", type=int, default=0)
-    add_force(parser)
+    add_goal(parser)
+    add_results(parser)
     return parser
 
 
@@ -64,15 +68,19 @@ def _next_runs(args: Namespace, costs: dict[str, float]) -> DataFrame:
         tell(log.lines("candidates"))
     if args.out:
         check_replaceable(args.out, _KIND, args.force)
-    return model.suggest(
-        args.budget, costs=costs, sources=args.sources, only=args.only, candidates=candidates, seed=args.seed
-    )
+    check_plot(args)
+    choices = {"costs": costs, "sources": args.sources, "only": args.only, "candidates": candidates}
+    runs = model.suggest(args.budget, **choices, **goal_from(args), seed=args.seed)
+    write_plot(args, "plot_runs", runs, model)
+    return runs
 
 
 def _first_runs(args: Namespace, costs: dict[str, float]) -> DataFrame:
-    if args.only or args.candidates:
-        raise MfkitError("--only and --candidates need a bundle. Leave them out of a first design.")
-    return design_for_recipe(Path(args.file), args.budget, costs, args.sources, args.seed)
+    if args.only or args.candidates or any(goal_from(args).values()):
+        raise MfkitError("--only, --candidates and an objective need a bundle. Leave them out of a first design.")
+    runs = design_for_recipe(Path(args.file), args.budget, costs, args.sources, args.seed)
+    write_plot(args, "plot_runs", runs)
+    return runs
 
 
 def _text(runs: DataFrame, args: Namespace) -> str:
@@ -80,9 +88,12 @@ def _text(runs: DataFrame, args: Namespace) -> str:
     rows = [[name, len(each), f"{each.sum():g}"] for name, each in costs.groupby(runs.iloc[:, 0], sort=False)]
     lines = [table([["source", "runs", "cost"], *rows]), f"These cost {costs.sum():g} of {args.budget:g}."]
     if args.budget - costs.sum() >= max(costs.min(), 0.05 * args.budget):
-        lines[-1] += " The rest would buy little."
+        has_goal = args.minimize or args.maximize
+        lines[-1] += " The rest is better spent after the next fit." if has_goal else " The rest would buy little."
     if (ratio := runs.attrs.get("error_ratio")) is not None:
         lines[-1] += f" The runs should lower the error by roughly {100 * (1 - ratio):.0f} %."
+    if relations := runs.attrs.get("keeps"):
+        lines.append(f"They keep {' and '.join(relations)}.")
     if args.out:
         lines.append(f"Wrote {args.out}.")
     return "\n".join(lines)

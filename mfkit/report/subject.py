@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from mfkit.analysis.fitted import spread_over
+from mfkit.analysis.fitted import generator, spread_over
+from mfkit.analysis.region import Region
 from mfkit.core.level import Level
 from mfkit.core.quantity import Quantity
 from mfkit.core.subset import even_points
@@ -193,7 +194,10 @@ def scattered(model: Model, count: int) -> Columns:
     """`count` points spaced evenly over the design space, or over the logarithm of an input that spans decades."""
     space = model.space
     shares = even_points(count, len(space.names))
-    return space.decode(spread_over(space, np.c_[space.low, space.high], shares, by_ratios=True))
+    box = np.c_[space.low, space.high]
+    if space.relations and len(designs := Region(space, box, tuple(space.relations)).filling(shares, generator(0))):
+        return space.decode(np.resize(designs, (count, len(box))))
+    return space.decode(spread_over(space, box, shares, by_ratios=True))
 
 
 def varying_inputs(model: Model) -> list[str]:

@@ -1,13 +1,15 @@
 """Where each source may be run."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from mfkit.analysis.fitted import spread_over
+from mfkit.analysis.region import Region, inside, kept_by_runs
 from mfkit.core.level import SAME_INPUT
 from mfkit.data.inputs import Inputs
 from mfkit.data.records import SourceFacts
+from mfkit.data.relations import Relation
 
 _SPACINGS = 3  # a gap of this many spacings between the outermost run and the edge may be the chance of sampling
 _OVERSHOOT = 0.04  # share of the candidates that lies on each face of a range
@@ -28,10 +30,17 @@ def valid_range(space: Inputs, source: SourceFacts) -> np.ndarray:
     return np.c_[np.maximum(box[:, 0], space.low), np.minimum(box[:, 1], space.high)]
 
 
-def inside(box: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Which rows (n,) lie in `box`."""
-    slack = 1e-12 * np.abs(box).max(1)
-    return ((codes >= box[:, 0] - slack) & (codes <= box[:, 1] + slack)).all(1)
+def allowed_region(space: Inputs, sources: Sequence[SourceFacts], further: Sequence[Relation] = ()) -> Region:
+    """The design space within its constraints, the `further` ones, and any equations that all runs keep."""
+    stated = [*space.relations, *further]
+    relations = [*stated, *unstated_relations(space, sources, stated)]
+    return Region(space, np.c_[space.low, space.high], tuple(relations))
+
+
+def unstated_relations(space: Inputs, sources: Sequence[SourceFacts], stated: Sequence[Relation]) -> list[Relation]:
+    """The equations that all runs keep, less those among inputs that a `stated` equation already ties together."""
+    tied = [each.factors.keys() for each in stated if each.is_equation]
+    return [each for each in kept_by_runs(space, sources) if not any(each.factors.keys() == names for names in tied)]
 
 
 def distances(space: Inputs, source: SourceFacts, runs: np.ndarray, codes: np.ndarray) -> np.ndarray:
@@ -57,33 +66,17 @@ def open_to(space: Inputs, source: SourceFacts, codes: np.ndarray) -> np.ndarray
 
 
 def candidates_for(
-    space: Inputs, sources: Sequence[SourceFacts], every: Sequence[SourceFacts], count: int, rng: np.random.Generator
+    region: Region, sources: Sequence[SourceFacts], every: Sequence[SourceFacts], count: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Codes that fill the range of each of `sources`, and good runs of the cheap ones among `every` source, at which
     a better one is nested for free."""
     from scipy.stats import qmc
 
-    boxes = np.unique([valid_range(space, source) for source in sources], axis=0)
+    boxes = np.unique([valid_range(region.space, source) for source in sources], axis=0)
     parts = [rng.permutation(source.codes[~source.failed])[: count // 4] for source in every[1:]]
     for box in boxes:
-        shares = qmc.Halton(len(space.names), rng=rng).random(max(count // len(boxes), count // 3))
+        shares = qmc.Halton(len(region.space.names), rng=rng).random(max(count // len(boxes), count // 3))
         shares = ((shares - _OVERSHOOT) / (1 - 2 * _OVERSHOOT)).clip(0, 1)
-        parts.append(_typed(space, spread_over(space, box, shares, by_ratios=True), box))
-    return np.unique(np.vstack(parts), axis=0)
-
-
-def _typed(space: Inputs, codes: np.ndarray, box: np.ndarray) -> np.ndarray:
-    """`rounded`, but with four digits of an input that spans decades."""
-    typed = rounded(codes, box)
-    for column in (space.slices[name].start for name in space.logs):
-        typed[:, column] = np.clip([float(f"{value:.4g}") for value in codes[:, column]], *box[column])
-    return typed
-
-
-def rounded(codes: np.ndarray, box: np.ndarray) -> np.ndarray:
-    """`codes` with few enough digits to type into a solver: to a thousandth of the size of `box`, or finer."""
-    columns = [
-        column.round(3 - int(np.floor(np.log10(high - low)))).clip(low, high) if high > low else column
-        for column, (low, high) in zip(codes.T, box, strict=True)
-    ]
-    return np.column_stack(columns) + 0.0
+        parts.append(replace(region, box=box).filling(shares, rng, on_faces=0.3))
+    codes = np.unique(np.vstack(parts), axis=0)
+    return region.require(codes[region.holds(codes)])

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mfkit.analysis.fitted import generator, spread_over
+from mfkit.analysis.fitted import generator
+from mfkit.analysis.region import Region, inside
+from mfkit.data.declarations import with_declarations
 from mfkit.data.inputs import Inputs
 from mfkit.errors import MfkitError
-from mfkit.studies.candidates import inside, rounded
 from mfkit.studies.greedy import MOST_RUNS
 from mfkit.studies.runs import check_amount, run_table
 
@@ -32,18 +33,24 @@ class Planned:
 
 
 def first_design(
-    bounds: Mapping[str, Any], sources: Sequence[Planned], budget: float, seed: int = 0, made: Any = None
+    bounds: Mapping[str, Any],
+    sources: Sequence[Planned],
+    budget: float,
+    seed: int = 0,
+    made: Any = None,
+    **declarations: Any,
 ) -> "DataFrame":
     """Runs for `budget` within `bounds`, which map every input to (low, high), in the form of `Model.suggest`.
 
     Each source is also run wherever a more trusted one is, as far as its range allows. `made` are the inputs
     at which a cheaper source has been run already; the design keeps to those where there are enough.
+    The `declarations` are `integers`, `periodic` and `constraints`, as for `mfkit.fit`.
     """
     check_amount(budget, "The budget")
     for source in sources:
         check_amount(source.cost, f"The cost of '{source.name}'")
     rng, ranked = generator(seed), sorted(sources, key=lambda source: (-source.fidelity, -source.cost, source.name))
-    space = _space(bounds)
+    space = with_declarations(_space(bounds), **declarations).unrolled
     boxes, counts = [_box(space, source) for source in ranked], _counts(np.array([s.cost for s in ranked]), budget)
     pool = np.empty((0, len(space.names))) if made is None else np.unique(space.encode(made, "the runs made"), axis=0)
     designs: list[np.ndarray] = []
@@ -51,34 +58,48 @@ def first_design(
         above = [design for other, design in zip(ranked, designs, strict=False) if other.fidelity > source.fidelity]
         kept = _distinct(above, len(box))
         kept = kept[inside(box, kept)][:count]
-        designs.append(_nested_hypercube(space, box, kept, pool[inside(box, pool)], count, rng))
+        region = Region(space, box, tuple(space.relations))
+        designs.append(_nested_hypercube(region, kept, pool[region.holds(pool)], count, rng))
     runs = [(source.name, row) for source, design in zip(ranked, designs, strict=True) for row in design]
     return run_table(space, runs, {source.name: source.cost for source in ranked})
 
 
 def _nested_hypercube(
-    space: Inputs, box: np.ndarray, kept: np.ndarray, pool: np.ndarray, count: int, rng: np.random.Generator
+    region: Region, kept: np.ndarray, pool: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """A Latin hypercube of `count` runs in `box`, in which each of the runs `kept` replaces the one nearest to it.
+    """A Latin hypercube of `count` runs in `region`, in which each of the runs `kept` replaces the one nearest to it.
 
     Others among the runs in `pool` move to one, if it is nearer than neighbours in the hypercube usually are.
     """
     from scipy.optimize import linear_sum_assignment
     from scipy.spatial.distance import cdist
-    from scipy.stats import qmc
 
-    engine = qmc.LatinHypercube(
-        len(box), optimization="random-cd" if count <= _OPTIMISED and not len(kept) else None, rng=rng
-    )
-    runs = rounded(spread_over(space, box, engine.random(count)), box)
-    spacing = np.median(np.sort(cdist(space.unit(runs), space.unit(runs)))[:, 1])
+    space, runs = region.space, _even_designs(region, count, count <= _OPTIMISED and not len(kept), rng)
+    spacing = np.median(np.sort(cdist(space.unit(runs), space.unit(runs)))[:, :2].max(1))
     runs = np.delete(runs, linear_sum_assignment(cdist(space.unit(kept), space.unit(runs)))[1], axis=0)
     among = np.flatnonzero(inside(np.c_[pool.min(0), pool.max(0)], runs) if len(pool) else [])
     apart = cdist(space.unit(runs[among]), space.unit(pool))
     for run, near in zip(*linear_sum_assignment(apart), strict=True):
         if apart[run, near] < spacing:
             runs[among[run]] = pool[near]
-    return _distinct([kept, runs], len(box))
+    return _distinct([kept, runs], len(region.box))
+
+
+def _even_designs(region: Region, count: int, optimised: bool, rng: np.random.Generator) -> np.ndarray:
+    """A Latin hypercube or, under constraints, the centres of `count` clusters of the designs that keep them."""
+    from scipy.stats import qmc
+
+    space, inputs = region.space, len(region.box)
+    if not region.relations:
+        engine = qmc.LatinHypercube(inputs, optimization="random-cd" if optimised else None, rng=rng)
+        return region.require(region.filling(engine.random(count), rng))
+    from sklearn.cluster import KMeans
+    from sklearn.metrics import pairwise_distances_argmin
+
+    shares = qmc.Halton(inputs, rng=rng).random(max(1024, 4 * count))
+    designs = np.unique(region.require(region.filling(shares, rng, on_faces=0.3)), axis=0)
+    clusters = KMeans(min(count, len(designs)), max_iter=20, random_state=0).fit(space.unit(designs))
+    return designs[pairwise_distances_argmin(clusters.cluster_centers_, space.unit(designs))]
 
 
 def _distinct(designs: Sequence[np.ndarray], width: int) -> np.ndarray:

@@ -8,6 +8,7 @@ runs, so a whole batch can be planned before any is made.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,24 +30,53 @@ _FLOOR = 1e-8  # share of the prior variance that no run resolves
 class Term:
     """One part of the squared error at R places, and what runs at N candidates would tell of it.
 
-    Runs of the sources in `lowered_by` lower it. The `covariance` (R, N) between places and candidates is in the
-    units of the error; that between two candidates is the `gp`'s kernel at their features `x`, less the product of
-    their rows of `explained` (N, n), plus that of `loose` (N, 1).
+    Runs of the sources in `lowered_by` lower it. At each place it is `size` (R,) times the variance of the `gp`, which
+    sees the places as the features `places` and the candidates as `x`. The covariance between two candidates is its
+    kernel, less the product of their rows of `explained` (N, n), plus that of `loose` (N, 1).
     """
 
     lowered_by: frozenset[str]
     gp: Posterior
+    places: np.ndarray
+    size: np.ndarray
     x: np.ndarray
     explained: np.ndarray
     loose: np.ndarray
-    covariance: np.ndarray
     variance: np.ndarray  # (N,), noise included
-    total: float
+
+    @cached_property
+    def covariance(self) -> np.ndarray:
+        """Between places and candidates (R, N), in the units of the error."""
+        return self.gp.covariance(self.places, self.x) * np.sqrt(self.size)[:, None]
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.size @ self.gp.predict_shared(self.places)[1][:, 0])
 
     def column(self, index: int) -> np.ndarray:
         """The covariance (N,) of all candidates with one."""
         prior = self.gp.kernel.matrix(self.gp.theta, self.x, self.x[[index]])[:, 0]
         return prior - self.explained @ self.explained[index] + self.loose @ self.loose[index]
+
+
+class Variances:
+    """A term's `variance` at the candidates as runs are added: each is one step of a Cholesky factorisation."""
+
+    def __init__(self, term: Term) -> None:
+        self.term, self.variance = term, term.variance.copy()
+        self._factors, self._noise = np.empty((0, len(term.variance))), term.gp.noise + term.gp.nugget
+
+    @property
+    def signal(self) -> np.ndarray:
+        """The variance (N,) without the noise of a run."""
+        return np.maximum(self.variance - self._noise, _FLOOR)
+
+    def add(self, index: int) -> np.ndarray:
+        """Add a run at one candidate, and give the new column (N,) of the factor."""
+        factor = (self.term.column(index) - self._factors[:, index] @ self._factors) / np.sqrt(self.variance[index])
+        self.variance = np.maximum(self.variance - factor**2, self._noise)
+        self._factors = np.vstack([self._factors, factor])
+        return factor
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,6 +185,4 @@ def _term(
     explained = gp.kernel.matrix(gp.theta, x, known) @ gp.whitener.T
     loose = gp.trend_root[0] - explained @ gp.trend_basis
     variance = gp.kernel.diagonal(gp.theta, x)[:, 0] - (explained**2).sum(1) + (loose**2).sum(1)
-    covariance = gp.covariance(places, x) * np.sqrt(size)[:, None]
-    total = float(size @ gp.predict_shared(places)[1][:, 0])
-    return Term(lowered_by, gp, x, explained, loose, covariance, variance.clip(0) + noise + gp.nugget, total)
+    return Term(lowered_by, gp, places, size, x, explained, loose, variance.clip(0) + noise + gp.nugget)

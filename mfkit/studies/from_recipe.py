@@ -36,7 +36,8 @@ def design_for_recipe(
     made = _inputs_of(done[0], block, recipe.parent) if done else {}
     prices = priced({name: spec.get("cost") for name, spec in specs.items() if name not in done}, costs, sources)
     planned = [Planned(name, specs[name].get("fidelity", 1), cost, ranges[name]) for name, cost in prices.items()]
-    return first_design(bounds, planned, budget, seed, made if made and bounds.keys() <= made.keys() else None)
+    declarations = {key: data.get(key) for key in ("integers", "periodic", "constraints")}
+    return first_design(bounds, planned, budget, seed, made if bounds.keys() <= made.keys() else None, **declarations)
 
 
 def _has_files(spec: dict[str, Any], folder: Path) -> bool:
@@ -69,6 +70,8 @@ def _design_space(data: dict[str, Any], ranges: list[dict[str, Any]]) -> dict[st
     bounds = {}
     for name in names:
         ends = list(stated.get(name) or (end for each in ranges for end in each.get(name, ())))
+        if not ends and name in data.get("periodic", ()):
+            ends = [0, data["periodic"][name]]
         if not ends or name in data.get("categories", ()) or any(isinstance(end, str) for end in ends):
             raise MfkitError(
                 f"A first design needs a range of numbers for '{name}'. Add `bounds: {{{name}: [LOW, HIGH]}}` to the "

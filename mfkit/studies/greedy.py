@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mfkit.studies.error_model import Term
+from mfkit.studies.error_model import Term, Variances
 
 MOST_RUNS = 1000  # per source in one batch
 _FEW = 12  # expensive runs, above which one more makes little difference
@@ -34,28 +34,23 @@ class Batch:
 
 
 class _Progress:
-    """A term as runs are added: each is one step of a Cholesky factorisation."""
+    """A term's `total` as runs are added, and the `gains` (N,) of one more."""
 
     def __init__(self, term: Term) -> None:
-        self.term, self.total = term, term.total
-        self.covariance, self.variance = np.array(term.covariance, order="F"), term.variance.copy()
-        self.factors = np.empty((0, len(term.variance)))
-        self.floor = term.gp.noise + term.gp.nugget
+        self.term, self.total, self._left = term, term.total, Variances(term)
+        self._covariance = np.array(term.covariance, order="F")
         self._score()
 
     def add(self, index: int) -> None:
         from scipy.linalg.blas import dger
 
-        root = np.sqrt(self.variance[index])
-        factor = (self.term.column(index) - self.factors[:, index] @ self.factors) / root
-        self.covariance = dger(-1.0, self.covariance[:, index] / root, factor, a=self.covariance, overwrite_a=True)
-        self.variance = np.maximum(self.variance - factor**2, self.floor)
-        self.factors = np.vstack([self.factors, factor])
+        pull = self._covariance[:, index] / np.sqrt(self._left.variance[index])
+        self._covariance = dger(-1.0, pull, self._left.add(index), a=self._covariance, overwrite_a=True)
         self.total -= self.gains[index]
         self._score()
 
     def _score(self) -> None:
-        self.gains = np.einsum("ij,ij->j", self.covariance, self.covariance) / self.variance
+        self.gains = np.einsum("ij,ij->j", self._covariance, self._covariance) / self._left.variance
 
 
 def best_batch(terms: Sequence[Term], offers: Sequence[Offer], budget: float) -> Batch:

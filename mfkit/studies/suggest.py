@@ -3,18 +3,23 @@
 import math
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mfkit.analysis.fitted import Fitted, Names, chosen, generator, spread_over
+from mfkit.analysis.fitted import Fitted, Names, chosen, generator
+from mfkit.analysis.region import Region, inside
 from mfkit.core.level import Level
+from mfkit.data.declarations import maybe_whole
 from mfkit.data.inputs import Inputs
 from mfkit.data.records import SourceFacts
 from mfkit.errors import MfkitError, MfkitWarning
-from mfkit.studies.candidates import candidates_for, inside, likely_to_fail, open_to, valid_range
+from mfkit.studies.candidates import allowed_region, candidates_for, likely_to_fail, open_to, valid_range
 from mfkit.studies.error_model import error_terms
+from mfkit.studies.goal import Forecast, Goal, first_designs, search
 from mfkit.studies.greedy import MOST_RUNS, Offer, best_batch
+from mfkit.studies.improvement import best_loss, gains, improving_batch
 from mfkit.studies.runs import check_amount, priced, run_table
 from mfkit.validation.verdict import NO_GAIN
 
@@ -24,68 +29,149 @@ if TYPE_CHECKING:
 _PLACES = 512  # at which the error is averaged
 _CANDIDATES, _MOST_CANDIDATES = 1536, 4096
 _MOST_QUANTITIES = 8
+_STEPS = 10, 5  # of the search for the best run: at least, and more for each input
+
+#: The source and the codes (c,) of each run.
+Runs = list[tuple[str, np.ndarray]]
+
+
+@dataclass(frozen=True, eq=False)
+class _Request:
+    """The `runnable` sources, most trusted first, with their `prices`, and the `levels` of the quantities."""
+
+    model: Fitted
+    levels: dict[str, Sequence[Level]]
+    runnable: list[SourceFacts]
+    prices: dict[str, float]
+    region: Region
+    budget: float
+
+    def offers(self, codes: np.ndarray) -> list[Offer]:
+        """Each source at the candidates `codes`."""
+        prices, offers = self.prices, []
+        nest = any(self.model.summary["quantities"][name].get("verdict") != NO_GAIN for name in self.levels)
+        for source in self.runnable:
+            cheaper = [each.name for each in self.runnable if each.fidelity < source.fidelity and nest]
+            nested = tuple(name for name in cheaper if prices[name] < prices[source.name])
+            offers.append(Offer(source.name, prices[source.name], open_to(self.model.space, source, codes), nested))
+        if not any(offer.open.any() for offer in offers):
+            raise MfkitError(
+                "There is nowhere to run: every candidate is outside the sources' ranges, has been run, or is next to "
+                "a failed run. Widen the sources' `bounds`, or give other candidates."
+            )
+        return offers
+
+    def covered(self, codes: np.ndarray) -> dict[str, np.ndarray]:
+        """Which of the `codes` lie in each source's range."""
+        return {source.name: inside(valid_range(self.model.space, source), codes) for source in self.model.sources}
 
 
 def suggest(
-    model: Fitted, budget: float, costs: Mapping[str, float], sources: Names, only: Names, candidates: Any, seed: int
+    model: Fitted,
+    budget: float,
+    costs: Mapping[str, float],
+    sources: Names,
+    only: Names,
+    candidates: Any,
+    goal: Goal | None,
+    seed: int,
 ) -> "DataFrame":
     """See `Model.suggest`."""
     from threadpoolctl import threadpool_limits
 
     check_amount(budget, "The budget")
-    space, rng, planned = model.space, generator(seed), _planned(model, only)
+    if goal and only:
+        raise MfkitError("An objective and its limits already say which quantities matter. Leave out `only`.")
+    space, rng = model.space, generator(seed)
+    levels = {name: _used_levels(model, name) for name in (goal.quantities if goal else _worst_quantities(model, only))}
     prices = priced({source.name: source.cost for source in model.sources}, costs, sources)
-    useful = {level.name for levels in planned.values() for level in levels}
+    useful = {level.name for own in levels.values() for level in own}
     runnable = [source for source in model.sources if source.name in useful & prices.keys()]
     _check_budget(budget, runnable, prices)
     for source in runnable:
         _tell_of_assumed_range(space, source)
 
-    if candidates is None:
-        count = int(np.clip(16 * budget / prices[runnable[0].name], _CANDIDATES, _MOST_CANDIDATES))
-        codes = candidates_for(space, runnable, model.sources, count, rng)
-    else:
-        codes = rng.permutation(np.unique(space.encode(candidates, "the candidates"), axis=0))[:_MOST_CANDIDATES]
-    nest = any(model.summary["quantities"][name].get("verdict") != NO_GAIN for name in planned)
-    offers = []
-    for source in runnable:
-        cheaper = [each.name for each in runnable if each.fidelity < source.fidelity and nest]
-        nested = tuple(name for name in cheaper if prices[name] < prices[source.name])
-        offers.append(Offer(source.name, prices[source.name], open_to(space, source, codes), nested))
-    if not any(offer.open.any() for offer in offers):
-        raise MfkitError(
-            "There is nowhere to run: every candidate is outside the sources' ranges, has been run, or is next to a "
-            "failed run. Widen the sources' `bounds`, or give other candidates."
-        )
-
-    places = _places(space, model.sources[0], rng)
-    covered = {source.name: inside(valid_range(space, source), places) for source in model.sources}
+    region = allowed_region(space, model.sources, goal.relations if goal else ())
+    request, codes = _Request(model, levels, runnable, prices, region, budget), None
+    if candidates is not None:
+        codes = np.unique(space.encode(candidates, "the candidates"), axis=0)
+        stated = replace(region, relations=(*space.relations, *(goal.relations if goal else ())))
+        codes = rng.permutation(codes[stated.holds(codes)])[:_MOST_CANDIDATES]
     with threadpool_limits(1):
-        u, x = space.unit(places), space.unit(codes)
-        terms = [term for levels in planned.values() for term in error_terms(levels, u, covered, x)]
-        if not terms:
-            raise MfkitError("No quantity varies between the expensive runs, so no run promises more than another.")
-        batch = best_batch(terms, offers, budget)
-    if not batch.runs:
-        raise MfkitError(f"No run within a budget of {budget:g} would lower the error. Raise the budget.")
-    runs = [(name, codes[index]) for offer in offers for name, index in batch.runs if name == offer.name]
-    table = run_table(space, runs, prices)
-    table.attrs["error_ratio"] = math.sqrt(batch.error / sum(term.total for term in terms))
+        runs, facts = _for_goal(request, goal, codes, rng) if goal else _for_error(request, codes, rng)
+    table = run_table(space, [run for source in runnable for run in runs if run[0] == source.name], prices)
+    table.attrs = {**facts, "keeps": list(dict.fromkeys(relation.text for relation in region.relations))}
+    if names := [name for name in maybe_whole(space, model.sources) if (table[name] % 1).any()]:
+        message = f"All runs have whole numbers for {', '.join(names)}, and the suggestions do not."
+        warnings.warn(f"{message} If they must, fit with `integers: [{', '.join(names)}]`.", MfkitWarning, 3)
     return table
 
 
-def _planned(model: Fitted, only: Names) -> dict[str, Sequence[Level]]:
-    """The levels of the quantities to plan for: the worst few, without cheap sources that the method ignores."""
-    facts, planned = model.summary["quantities"], dict[str, Sequence[Level]]()
-    ranked = sorted(chosen(model, only).items(), key=lambda pair: -(facts[pair[0]].get("cv_error") or 0))
-    for name, quantity in ranked[:_MOST_QUANTITIES]:
-        error, alone = facts[name].get("cv_error"), facts[name].get("cv_error_hf_only")
-        ignored = error is not None and alone is not None and math.isclose(error, alone, rel_tol=1e-9)
-        planned[name] = [level.compact() for level in quantity.levels[: 1 if ignored else None]]
-    if len(ranked) > len(planned):
-        message = f"The runs are planned for {', '.join(planned)}, at most {_MOST_QUANTITIES} quantities at a time."
+def _for_error(request: _Request, codes: np.ndarray | None, rng: np.random.Generator) -> tuple[Runs, dict[str, float]]:
+    """The runs that lower the error over the design space most."""
+    model, budget = request.model, request.budget
+    if codes is None:
+        count = int(np.clip(16 * budget / request.prices[request.runnable[0].name], _CANDIDATES, _MOST_CANDIDATES))
+        codes = candidates_for(request.region, request.runnable, model.sources, count, rng)
+    offers, places = request.offers(codes), _places(request.region, model.sources[0], rng)
+    u, covered, x = model.space.unit(places), request.covered(places), model.space.unit(codes)
+    compact = [[level.compact() for level in levels] for levels in request.levels.values()]
+    terms = [term for levels in compact for term in error_terms(levels, u, covered, x)]
+    if not terms:
+        raise MfkitError("No quantity varies between the expensive runs, so no run promises more than another.")
+    batch = best_batch(terms, offers, budget)
+    if not batch.runs:
+        raise MfkitError(f"No run within a budget of {budget:g} would lower the error. Raise the budget.")
+    ratio = math.sqrt(batch.error / sum(term.total for term in terms))
+    return [(name, codes[index]) for name, index in batch.runs], {"error_ratio": ratio}
+
+
+def _for_goal(
+    request: _Request, goal: Goal, codes: np.ndarray | None, rng: np.random.Generator
+) -> tuple[Runs, dict[str, float]]:
+    """The runs that promise the best design. They are searched for where the best runnable source may be run."""
+    model, space, top = request.model, request.model.space, request.runnable[0]
+    targets = {levels[0].name for levels in request.levels.values()}
+    trusted = next(source for source in model.sources if source.name in targets)
+    region = replace(request.region, box=valid_range(space, top))
+    starts = first_designs(model, region, rng)
+    forecast = Forecast(model, goal, starts, rng)
+    made = trusted.codes[~trusted.failed]
+    best = best_loss(forecast, made[request.region.holds(made)])
+
+    def cost(designs: np.ndarray) -> np.ndarray:
+        gain = gains(forecast, designs, forecast.moments(designs), best)
+        return np.where(open_to(space, top, designs), -np.log(gain + 1e-300), np.inf)
+
+    if codes is None:
+        found = search(cost, region, starts, _STEPS[0] + _STEPS[1] * len(space.names), rng)[0]
+        codes = np.unique(np.vstack([found[:1], rng.permutation(found)[:_CANDIDATES], starts]), axis=0)
+    offers, u, covered = request.offers(codes), space.unit(codes), request.covered(codes)
+    terms = {
+        response: error_terms([response.of_runs(level) for level in request.levels[response.name]], u, covered, u)
+        for response in goal.responses
+    }
+    runs = improving_batch(forecast, codes, terms, offers, trusted.name, best, request.budget)
+    if not runs:
+        raise MfkitError(f"No run that is still open fits in a budget of {request.budget:g}. Raise the budget.")
+    return [(name, codes[index]) for name, index in runs], {}
+
+
+def _worst_quantities(model: Fitted, only: Names) -> list[str]:
+    facts = model.summary["quantities"]
+    ranked = sorted(chosen(model, only), key=lambda name: -(facts[name].get("cv_error") or 0))
+    if len(ranked) > _MOST_QUANTITIES:
+        planned = ", ".join(ranked[:_MOST_QUANTITIES])
+        message = f"The runs are planned for {planned}, at most {_MOST_QUANTITIES} quantities at a time."
         warnings.warn(f"{message} Choose others with `only`.", MfkitWarning, 4)
-    return planned
+    return ranked[:_MOST_QUANTITIES]
+
+
+def _used_levels(model: Fitted, name: str) -> Sequence[Level]:
+    """A quantity's levels, without cheap sources that the method ignores."""
+    error, alone = (model.summary["quantities"][name].get(key) for key in ("cv_error", "cv_error_hf_only"))
+    ignored = error is not None and alone is not None and math.isclose(error, alone, rel_tol=1e-9)
+    return model.quantities[name].levels[: 1 if ignored else None]
 
 
 def _check_budget(budget: float, runnable: Sequence[SourceFacts], prices: Mapping[str, float]) -> None:
@@ -114,11 +200,10 @@ def _tell_of_assumed_range(space: Inputs, source: SourceFacts) -> None:
         warnings.warn(f"{message} If it is valid beyond, give it `bounds`.", MfkitWarning, 4)
 
 
-def _places(space: Inputs, best: SourceFacts, rng: np.random.Generator) -> np.ndarray:
-    """Codes that fill the design space, but for where the `best` source fails and so has no answer."""
+def _places(region: Region, best: SourceFacts, rng: np.random.Generator) -> np.ndarray:
+    """Codes that fill the `region`, but for where the `best` source fails and so has no answer."""
     from scipy.stats import qmc
 
-    shares = qmc.Sobol(len(space.names), rng=rng).random(_PLACES)
-    places = spread_over(space, np.c_[space.low, space.high], shares, by_ratios=True)
-    failing = likely_to_fail(space, best, places)
+    places = region.require(region.filling(qmc.Sobol(len(region.space.names), rng=rng).random(_PLACES), rng))
+    failing = likely_to_fail(region.space, best, places)
     return places if failing.all() else places[~failing]
