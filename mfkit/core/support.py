@@ -86,9 +86,10 @@ class Support:
 def range_of(level: Level) -> np.ndarray:
     """The source's range (d, 2): as declared, else that of its runs, out to each edge that they miss by a spacing."""
     box, declared = level.box.copy(), np.full(level.box.shape, np.nan) if level.declared is None else level.declared
-    scattered = np.array([2 * len(np.unique(column)) > len(level) for column in level.u.T])
+    runs = level.u[distinct_places(level.u)]
+    scattered = np.array([2 * len(np.unique(column)) > len(runs) for column in runs.T])
     inward = box * [1, -1] + [0, 1]
-    near = (inward > 0) & (inward <= min(2 / len(level), 0.2)) & scattered[:, None] & np.isnan(declared)
+    near = (inward > 0) & (inward <= min(2 / len(runs), 0.2)) & scattered[:, None] & np.isnan(declared)
     box = np.where(near, [0.0, 1.0], box)
     box[list(level.ignores)] = -1e300, 1e300
     return box
