@@ -112,11 +112,11 @@ def _fit_quantity(
         predictor = learner.fit(levels)
         advance()
         seconds, is_auto = time.perf_counter() - start, isinstance(chosen.pipeline, Auto)
-        judged = Fit(learner, levels, log, dataset.inputs, supports[0], seconds, may_drop_cheap=is_auto)
+        judged = Fit(learner, levels, predictor, log, dataset.inputs, supports[0], seconds, may_drop_cheap=is_auto)
         assessment = plan.validation.assess(judged, advance)
-        if assessment.without_cheap:
-            predictor = Fallback(learner.fit(levels[:1]), predictor, levels[0], supports[0])
-    predictor = Banded(predictor, levels[0], supports[0], records[0].scatter)
+    if assessment.alone is not None:
+        predictor = Fallback(assessment.alone, predictor, levels[0], supports[0])
+    predictor = Banded(predictor, levels[0], supports[0], records[0].scatter, supports[0].is_axial or bool(runs.tied))
     quantity = Quantity.of(predictor, levels, log).with_support(supports)
     shown = records[0]
     for index, record in enumerate(records[1:], 1):

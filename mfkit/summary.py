@@ -72,7 +72,7 @@ def quantity_summary(
             "transform": "log" if quantity.log else "none",
             "runs": {level.name: len(level) for level in quantity.levels},
             **assessment.scores,
-            "without_cheap": assessment.without_cheap,
+            "without_cheap": assessment.alone is not None,
             "untested": runs.untested,
             "tied_inputs": runs.tied,
             "doubted": [{"source": each.source.name, "row": each.row, "label": each.label} for each in runs.doubted],

@@ -15,25 +15,29 @@ from mfkit.graph.tensor import Values, apply
 
 _NOISY_RUNS = 200  # that a stated noise is interpolated between
 _MODES = 16
+_SLOPE, _BLIND_SLOPE = 0.5, 2.0
 
 
 @dataclass(frozen=True, eq=False)
 class Banded(Predictor):
     """The `model` of the `target`, with two more errors.
 
-    A new run has the noise variance `scatter` (n,) of the runs near it. In a gap of the `support`, the error grows with
-    the depth as fast as the runs vary over their range, since no run has checked what the model assumes there.
+    A new run has the noise variance `scatter` (n,) of the runs near it. In a gap of the `support` no run has checked what
+    the model assumes, so a further error is a slope times the depth times the spread of the runs. The slope is steep if
+    the design is `blind`: it never varies some inputs together, or never apart, so whole effects may be missing.
     """
 
     model: Predictor
     target: Level
     support: Support
     scatter: np.ndarray | None
+    blind: bool
 
     def predict(self, u: Values, runs: Runs) -> Estimate:
         estimate = self.model.predict(u, runs)
         if self.support.gaps:
-            estimate += Estimate(0.0, (ErrorTerm(self.support.depth(u) ** 2, self._variation()),))
+            size = self.support.depth(u) * (_BLIND_SLOPE if self.blind else _SLOPE)
+            estimate += Estimate(0.0, (ErrorTerm(size**2, self._variation()),))
         if self.scatter is not None:
             estimate += Estimate(0.0, nodal=Estimate(0.0, (ErrorTerm(self._noise(u, self.scatter), noise=True),)))
         return estimate

@@ -71,6 +71,11 @@ class Support:
     box: np.ndarray
     gaps: tuple[Balls | OffAxes, ...] = ()
 
+    @property
+    def is_axial(self) -> bool:
+        """Whether the runs change one input at a time."""
+        return any(isinstance(gap, OffAxes) for gap in self.gaps)
+
     def depth(self, u: Values) -> Values:
         """How far (n, 1) each query lies inside a gap, as a share of the range; 0 outside the gaps."""
         if not self.gaps:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mfkit.core.contract import Learner, Option
+from mfkit.core.contract import Learner, Option, Predictor
 from mfkit.core.level import Level
 from mfkit.core.support import Support
 from mfkit.data.inputs import Inputs
@@ -14,7 +14,7 @@ from mfkit.data.inputs import Inputs
 #: A quantity's entries in the summary that come from validation.
 SCORES = (
     *("cv_error", "cv_error_hf_only", "cv_rms", "cv_rms_hf_only", "cv_worst", "cv_rmae", "cv_coverage"),
-    *("held_out", "verdict", "verdict_text"),
+    *("cv_scale", "held_out", "verdict", "verdict_text"),
 )
 
 
@@ -37,24 +37,26 @@ class HeldOut:
 class Assessment:
     """The `SCORES`, the predictions behind them, and the factor that the error bars need.
 
-    With `without_cheap`, all of that describes a model of the target alone, which is to be used where its runs reach.
+    If the cheap sources do harm, all of that describes `alone`, the model of the target without them.
     """
 
     scores: dict[str, Any]
     held_out: HeldOut | None = None
     widening: float = 1.0
-    without_cheap: bool = False
+    alone: Predictor | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """What is to be judged: `learner` on `levels`, which hold logarithms if `log` is set. One fit takes `seconds`.
+    """What is to be judged: the `predictor` that `learner` made of `levels` in so many `seconds`.
 
-    The error is to describe queries in the target's `support`. `may_drop_cheap` allows the verdict `without_cheap`.
+    The levels hold logarithms if `log` is set. The error is to describe queries in the target's `support`.
+    With `may_drop_cheap`, cheap sources that do harm are given up.
     """
 
     learner: Learner
     levels: Sequence[Level]
+    predictor: Predictor
     log: bool
     inputs: Inputs
     support: Support

@@ -9,7 +9,7 @@ from mfkit.core.folds import units
 from mfkit.core.layout import distinct_places, places, settings, swept_steps, tied_columns
 from mfkit.core.level import Level
 from mfkit.core.subset import even_points, some_rows
-from mfkit.core.support import OffAxes, Support
+from mfkit.core.support import Support
 from mfkit.data.inputs import Inputs
 from mfkit.data.labels import quoted
 from mfkit.validation.sketch import sketch
@@ -103,7 +103,7 @@ def untested_text(target: Level, support: Support, inputs: Inputs) -> str | None
     """The part of the target's range that its runs say nothing of, if there is one."""
     name, sentences = f"'{target.name}'", []
     numeric = [column for column in target.columns if column not in gapless_columns(inputs)]
-    if any(isinstance(gap, OffAxes) for gap in support.gaps):
+    if support.is_axial:
         sentences.append(
             f"The runs of {name} change one input at a time, so they say nothing of queries off those axes, where "
             f"two or more of {quoted({inputs.owners[column] for column in numeric})} differ from the base point."

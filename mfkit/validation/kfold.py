@@ -1,6 +1,6 @@
 """Cross-validation with every step refitted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +9,17 @@ from mfkit.core import metrics
 from mfkit.core.folds import make_folds, units
 from mfkit.core.frame import SMALL_FIELD
 from mfkit.core.level import Level
+from mfkit.core.quantity import Quantity
+from mfkit.core.support import typical_queries
 from mfkit.errors import MfkitError
 from mfkit.validation import SCORES, Assessment, Fit, HeldOut, Validation
-from mfkit.validation.design import held_out_text
-from mfkit.validation.refitting import LEVEL, predict_held_out
+from mfkit.validation.design import category_columns, held_out_text
+from mfkit.validation.refitting import LEVEL, Predictions, predict_held_out
+from mfkit.validation.scaling import scaling
 from mfkit.validation.verdict import TOO_FEW, does_harm, verdict
+
+_MARGIN = 1.25  # by which widened error bars may exceed the reported error
+_FEWEST_GROUPS = 5
 
 
 @dataclass(frozen=True)
@@ -46,17 +52,14 @@ class KFold(Validation):
             text = f"There are too few runs to hold any out, so the error is unknown. With a fold left out: {cause}"
             return Assessment({**dict.fromkeys(SCORES), "verdict": TOO_FEW, "verdict_text": text})
 
-        truth, weights = target.observed(), target.mesh.weights
-        restore = np.exp if fit.log else np.asarray
-        error, error_alone = (
-            np.sqrt(metrics.run_errors(restore(truth), restore(each.mean), weights)) for each in (fused, alone)
-        )
-        without_cheap = fit.may_drop_cheap and does_harm(error, error_alone)
-        said = verdict(levels, error, error_alone, without_cheap)
-        chosen, error = (alone, error_alone) if without_cheap else (fused, error)
+        error, error_alone = (_run_errors(fit, each) for each in (fused, alone))
+        is_harmed = fit.may_drop_cheap and does_harm(error, error_alone)
+        predictor, chosen = (fit.learner.fit(levels[:1]), alone) if is_harmed else (fit.predictor, fused)
+        queries = typical_queries(target, fit.support, category_columns(fit.inputs))
+        scale = scaling(Quantity.of(predictor, levels[:1]), chosen, folds, queries)
 
-        ours, theirs = (metrics.errors(restore(truth), restore(each.mean), weights) for each in (chosen, alone))
-        reach = chosen.quantile * chosen.std
+        truth, reach = target.observed(), chosen.quantile * chosen.std
+        ours, theirs = (_errors(fit, each, scale.factor) for each in (chosen, alone))
         scores = {
             "cv_error": ours["e_norm"],
             "cv_error_hf_only": theirs["e_norm"],
@@ -65,21 +68,47 @@ class KFold(Validation):
             "cv_worst": ours["worst"],
             "cv_rmae": ours["rmae"],
             "cv_coverage": metrics.coverage(truth, chosen.mean - reach, chosen.mean + reach),
+            "cv_scale": scale.factor,
             "held_out": held_out_text(target, fit.inputs, len(folds)),
-            **said,
+            **verdict(levels, error, error_alone, is_harmed),
         }
-        fold = np.empty(len(target), int)
-        for index, rows in enumerate(folds):
-            fold[rows] = index
-        is_large = truth.shape[1] > SMALL_FIELD and np.nanmax(np.abs(truth)) < 1e3 * chosen.std.mean()
-        mean, std = (each.astype(np.float32 if is_large else float) for each in (chosen.mean, chosen.std))
-        held_out = HeldOut(fold, mean, std, error, error_alone)
-        return Assessment(scores, held_out, _widening(truth, chosen.mean, reach), without_cheap)
+        held_out = _held_out(folds, chosen, error_alone if is_harmed else error, error_alone)
+        widening = _widening(truth, chosen.mean, reach)
+        if scale.overconfidence is not None:
+            # Folds that extrapolate may ask for bands far wider than the model's error, and a few groups for anything.
+            is_coarse = len(units(target)) < min(len(target), _FEWEST_GROUPS)
+            widening = scale.overconfidence if is_coarse else min(widening, _MARGIN * scale.overconfidence)
+        return Assessment(scores, held_out, max(widening, 1.0), predictor if is_harmed else None)
+
+
+def _in_units(fit: Fit, held: Predictions) -> tuple[np.ndarray, np.ndarray]:
+    """The target's runs and their predictions, with any transform undone."""
+    truth = fit.levels[0].observed()
+    return (np.exp(truth), np.exp(held.mean)) if fit.log else (truth, held.mean)
+
+
+def _run_errors(fit: Fit, held: Predictions) -> np.ndarray:
+    return np.sqrt(metrics.run_errors(*_in_units(fit, held), fit.levels[0].mesh.weights))
+
+
+def _errors(fit: Fit, held: Predictions, factor: float) -> dict[str, float | None]:
+    errors = metrics.errors(*_in_units(fit, held), fit.levels[0].mesh.weights)
+    return {name: None if value is None else factor * value for name, value in errors.items()}
+
+
+def _held_out(folds: Sequence[np.ndarray], held: Predictions, error: np.ndarray, alone: np.ndarray) -> HeldOut:
+    """A large field is kept in single precision, if that is fine enough for its error bars."""
+    fold = np.empty(len(error), int)
+    for index, rows in enumerate(folds):
+        fold[rows] = index
+    is_coarse = held.mean.shape[1] > SMALL_FIELD and np.abs(held.mean).max() < 1e3 * held.std.mean()
+    kind = np.float32 if is_coarse else float
+    return HeldOut(fold, held.mean.astype(kind), held.std.astype(kind), error, alone)
 
 
 def _widening(truth: np.ndarray, mean: np.ndarray, reach: np.ndarray) -> float:
-    """The factor, at least 1, with which the intervals would have covered as much as they claim."""
+    """The factor with which the intervals would have covered as much as they claim."""
     nodes = metrics.varying_nodes(truth)
     floor = 1e-9 * np.nanstd(truth, 0).max() + 1e-14 * np.nanmax(np.abs(truth)) + 1e-300
     needed = np.abs(truth - mean)[:, nodes] / np.maximum(reach[:, nodes], floor)
-    return max(float(np.nanquantile(needed, LEVEL)), 1.0)
+    return float(np.nanquantile(needed, LEVEL))

@@ -21,7 +21,7 @@ def test_a_held_out_snapshot_never_reaches_its_own_fold(method):
     assert rms(dirty.mean[~own], clean.mean[~own]) > 1
 
 
-def test_the_reported_error_is_that_of_refitting_by_hand():
+def test_the_reported_error_is_that_of_refitting_by_hand_times_the_stated_scale():
     (hf, lf), box = fields(), [[0, 1], [0, 1]]
 
     def guess(row, count):
@@ -31,7 +31,7 @@ def test_the_reported_error_is_that_of_refitting_by_hand():
     reported, spread = scores(mfkit.fit([hf, lf], "F-HFPCA-AR1", bounds=box)), rms(hf.outputs, hf.outputs.mean(0))
     for key, count in (("cv_error", 2), ("cv_error_hf_only", 1)):
         assert reported[key] == pytest.approx(
-            rms(np.array([guess(i, count) for i in range(8)]), hf.outputs) / spread, rel=1e-3
+            rms(np.array([guess(i, count) for i in range(8)]), hf.outputs) / spread * reported["cv_scale"], rel=1e-3
         )
 
 
