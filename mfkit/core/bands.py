@@ -22,9 +22,9 @@ _SLOPE, _BLIND_SLOPE = 0.5, 2.0
 class Banded(Predictor):
     """The `model` of the `target`, with two more errors.
 
-    A new run has the noise variance `scatter` (n,) of the runs near it. In a gap of the `support` no run has checked what
-    the model assumes, so a further error is a slope times the depth times the spread of the runs. The slope is steep if
-    the design is `blind`: it never varies some inputs together, or never apart, so whole effects may be missing.
+    A new run has the noise variance `scatter` (n,) of the runs near it. In a gap of the `support` no run has checked
+    what the model assumes, so a further error is a slope times the depth times the spread of the runs. The slope is
+    steep if the design is `blind`: it never varies some inputs together, or never apart, so effects may be missing.
     """
 
     model: Predictor

@@ -26,26 +26,27 @@ _FEWEST_GROUPS = 5
 class KFold(Validation):
     """Hold out runs of the most trusted source, whole groups at a time, with the cheap runs at the same inputs.
 
-    folds: how many folds; with no more runs than this, each is left out in turn.
+    folds: how many folds; with no more runs than this, each is left out in turn. The default is 10, or 5 for a field.
     seed: shuffles the runs into folds.
     """
 
     option = "kfold"
-    folds: int = 10
+    folds: int | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.folds < 2 or self.seed < 0:
+        if (self.folds is not None and self.folds < 2) or self.seed < 0:
             raise MfkitError(
                 "validation.folds must be at least 2 and validation.seed at least 0; validation=none skips it."
             )
 
     def steps(self, level: Level) -> int:
-        return min(self.folds, len(units(level)))
+        usual = 10 if level.mesh.size == 1 else 5
+        return min(self.folds or usual, len(units(level)))
 
     def assess(self, fit: Fit, advance: Callable[[], object]) -> Assessment:
         levels, target = fit.levels, fit.levels[0]
-        folds = make_folds(target, self.folds, self.seed)
+        folds = make_folds(target, self.steps(target), self.seed)
         try:
             fused, alone = predict_held_out(fit, folds, advance)
         except MfkitError as cause:

@@ -18,13 +18,15 @@ from mfkit.validation.sketch import rough_sketch
 #: Errors have heavy tails, so the RMS of a few of them usually falls short of the true one by about this factor.
 _SHORTFALL = 1.25
 _FAR = 0.5  # a geometric ratio below which the folds say too little alone
-_MARGIN = 1.5
+#: These three were fitted to grids, polars and few runs of smooth and of stalling responses. The first is a share of
+#: the spread.
+_RESOLVED, _MOST_BENT, _BEND = 0.007, 4.5, 0.4
 _MOST_RUNS, _MOST_NODES = 1000, 256
 
 
 @dataclass(frozen=True)
 class Scaling:
-    """The `factor` from held-out errors to the model's, and the model's RMS error over the RMS of its own `std`, if any."""
+    """The `factor` from held-out errors to the model's, and the model's RMS error over its own `std`, if it has one."""
 
     factor: float
     overconfidence: float | None
@@ -39,18 +41,32 @@ def scaling(model: Quantity, held: Predictions, folds: Sequence[np.ndarray], que
     nodes = np.sort(some_rows(target.mesh.size, _MOST_NODES))
     few, noise = model.at_nodes(nodes), 0.0 if target.noise is None else target.noise.mean()
     at_queries, at_runs = (np.mean(few.moments(u, {})[1] ** 2) + noise for u in (queries, target.some(64).u))
-    seen = np.nanmean((target.observed(nodes=nodes) - held.mean[:, nodes]) ** 2)
+    truth = target.observed(nodes=nodes)
+    seen = np.nanmean((truth - held.mean[:, nodes]) ** 2)
     claimed = np.mean(held.std[:, nodes] ** 2)
     if not (seen > 0 and claimed > 0 and at_queries > 0):
         return Scaling(1.0, None)
 
     ratio, lasting = _geometric_ratio(target, folds, queries), min(at_runs, at_queries, seen)
-    squared = lasting + (_SHORTFALL * ratio) ** 2 * (seen - lasting)
-    if ratio < _FAR:
-        # A smooth response gains far more from near runs than the rough GP expects, and the model's variance knows.
-        # It is corrected halfway by how it fared on the held-out runs, and trusted only to within a margin.
-        squared = min(squared, lasting + _MARGIN**2 * max(at_queries * np.sqrt(seen / claimed) - lasting, 0))
+    if ratio > _FAR:
+        squared = lasting + (_SHORTFALL * ratio) ** 2 * (seen - lasting)
+    else:
+        rough = lasting + ratio**2 * (seen - lasting)
+        corrected = at_queries * max(seen / claimed, 1)
+        variance = np.nanvar(truth, axis=0).mean()
+        squared = np.clip(_from_far_folds(rough, at_queries, corrected, variance), lasting, seen)
     return Scaling(float(np.sqrt(squared / seen)), float(np.sqrt(squared / at_queries)))
+
+
+def _from_far_folds(rough: float, own: float, corrected: float, variance: float) -> float:
+    """The mean squared error, where the held-out runs are so far from the rest that the response's smoothness decides.
+
+    It is the geometric mean of three guesses: the `rough` GP's, the model's `own`, and that `corrected` for what the
+    model failed to expect of the held-out runs. Once the runs resolve a response its error falls faster than all three
+    say, and until then it hides features between them. So the result is bent by its size against the runs' `variance`.
+    """
+    guess = np.cbrt([rough, own, corrected]).prod()
+    return guess * min(guess / (_RESOLVED**2 * variance + 1e-300), _MOST_BENT**2) ** _BEND
 
 
 def _geometric_ratio(target: Level, folds: Sequence[np.ndarray], queries: np.ndarray) -> float:

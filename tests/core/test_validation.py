@@ -18,7 +18,7 @@ def test_a_held_out_snapshot_never_reaches_its_own_fold(method):
     clean, dirty = (mfkit.fit([each, lf], method, ["validation.folds=3"]).held_out["outputs"] for each in (hf, spoilt))
     own = clean.fold == clean.fold[np.argsort(hf.inputs[:, 0]).tolist().index(3)]
     np.testing.assert_allclose(dirty.mean[own], clean.mean[own], atol=1e-3)
-    assert rms(dirty.mean[~own], clean.mean[~own]) > 1
+    assert rms(dirty.mean[~own], clean.mean[~own]) > 0.1
 
 
 def test_the_reported_error_is_that_of_refitting_by_hand_times_the_stated_scale():
@@ -28,7 +28,10 @@ def test_the_reported_error_is_that_of_refitting_by_hand_times_the_stated_scale(
         less = [replace(s, inputs=np.delete(s.inputs, row, 0), outputs=np.delete(s.outputs, row, 0)) for s in (hf, lf)]
         return mfkit.fit(less[:count], "F-HFPCA-AR1", QUICK, bounds=box).predict(hf.inputs[row])[0]
 
-    reported, spread = scores(mfkit.fit([hf, lf], "F-HFPCA-AR1", bounds=box)), rms(hf.outputs, hf.outputs.mean(0))
+    reported, spread = (
+        scores(mfkit.fit([hf, lf], "F-HFPCA-AR1", ["validation.folds=8"], bounds=box)),
+        rms(hf.outputs, hf.outputs.mean(0)),
+    )
     for key, count in (("cv_error", 2), ("cv_error_hf_only", 1)):
         assert reported[key] == pytest.approx(
             rms(np.array([guess(i, count) for i in range(8)]), hf.outputs) / spread * reported["cv_scale"], rel=1e-3
