@@ -20,7 +20,7 @@ from mfkit.graph.tensor import Values, apply, side_by_side
 
 _MOST_RUNS = 500  # that gaps are looked for among
 _FEW_RUNS, _FEW_INPUTS = 100, 6  # up to which gaps are also looked for in each input and each pair of inputs
-_PROBES, _CENTRES = 1024, 128
+_PROBES, _CENTRES, _QUERIES = 1024, 128, 256
 _ON_AXIS = 1e-3  # share of the range
 
 
@@ -130,16 +130,21 @@ def support_of(level: Level, categories: Sequence[int] = ()) -> Support:
     return Support(box, tuple(gaps))
 
 
-def typical_queries(level: Level, support: Support, categories: Sequence[int], count: int = 256) -> np.ndarray:
-    """Up to `count` queries that are spread evenly over a source's `support`, in the categories of its runs."""
+def typical_queries(level: Level, support: Support, categories: Sequence[int], gapless: Sequence[int]) -> np.ndarray:
+    """New queries that are spread evenly over a source's `support`.
+
+    They have the `categories` of its runs. In the other `gapless` columns they lie between two runs.
+    """
     low, high = np.clip(support.box, np.minimum(level.u.min(0), 0)[:, None], np.maximum(level.u.max(0), 1)[:, None]).T
-    u = low + even_points(8 * count, len(low)) * (high - low)
-    u[:, categories] = level.u[np.arange(len(u)) % len(level)][:, categories]
+    u = low + even_points(8 * _QUERIES, len(low)) * (high - low)
+    rng = np.random.default_rng(0)
+    start, end = level.u[rng.integers(len(level), size=(2, len(u)))]
+    u[:, gapless] = (start + rng.uniform(0, 0.5, (len(u), 1)) * (end - start))[:, gapless]
+    u[:, categories] = start[:, categories]
     for gap in support.gaps:
         if isinstance(gap, OffAxes):
             u = gap.onto_axes(u)
-    supported = u[support.covers(u)[:, 0] > 0]
-    return (supported if len(supported) else u)[:count]
+    return u[(support.covers(u)[:, 0] > 0) & (level.find(u) < 0)][:_QUERIES]
 
 
 def _steps(runs: np.ndarray) -> tuple[np.ndarray, float]:

@@ -13,7 +13,7 @@ from mfkit.core.quantity import Quantity
 from mfkit.core.support import typical_queries
 from mfkit.errors import MfkitError
 from mfkit.validation import SCORES, Assessment, Fit, HeldOut, Validation
-from mfkit.validation.design import category_columns, held_out_text
+from mfkit.validation.design import category_columns, gapless_columns, held_out_text
 from mfkit.validation.refitting import LEVEL, Predictions, predict_held_out
 from mfkit.validation.scaling import scaling
 from mfkit.validation.verdict import TOO_FEW, does_harm, verdict
@@ -56,7 +56,7 @@ class KFold(Validation):
         error, error_alone = (_run_errors(fit, each) for each in (fused, alone))
         is_harmed = fit.may_drop_cheap and does_harm(error, error_alone)
         predictor, chosen = (fit.learner.fit(levels[:1]), alone) if is_harmed else (fit.predictor, fused)
-        queries = typical_queries(target, fit.support, category_columns(fit.inputs))
+        queries = typical_queries(target, fit.support, category_columns(fit.inputs), gapless_columns(fit.inputs))
         scale = scaling(Quantity.of(predictor, levels[:1]), chosen, folds, queries)
 
         truth, reach = target.observed(), chosen.quantile * chosen.std

@@ -20,7 +20,9 @@ _MOST_SUSPECTS = 8  # in a block
 #: so is an unremarkable value at the end of a range, as where a polar's last point has stalled.
 _FAR_IF_CHEAP, _FAR, _FAR_AT_EDGE = 1.0, 2.0, 3.5
 _SURPRISE = 7.0  # the same in standard deviations of the prediction
+_CHANCE = 0.005  # of accusing any of a few runs, whose errors follow a Student t
 _OVER_NEIGHBOURS = 4.0  # the same over the largest held-out error among its neighbours
+_STEEPEST = 100  # a peak's height over that of its flank
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,12 +140,27 @@ def _compared(y: np.ndarray, u: np.ndarray, near: Level, features: np.ndarray) -
 
     gp = sketch(near.with_outputs(y[1:]), features[1:] if features.size else None)
     mean, share = gp.predict_shared(np.hstack([u, features])[:1])
-    residuals, shares = gp.held_out()
-    errors, error = np.linalg.norm(residuals, axis=1), np.linalg.norm(y[0] - mean)
+    residual, (theirs, shares) = y[0] - mean[0], gp.held_out()
+    if _is_on_a_peak(residual, theirs, shares[:, 0], _spread(y[1:])):
+        return _Miss(residual, 0.0)
+    error, errors = np.linalg.norm(residual), np.linalg.norm(theirs, axis=1)
     variance = max(gp.variance.sum(), np.mean(errors**2 / shares[:, 0])) * (share.item() + gp.noise + gp.nugget)
-    surprise = max(_SURPRISE, -stdtrit(len(near) - 1, 0.005 / len(near)))
-    over = error / (errors[: 2 + 2 * len(near.columns)].max() + 1e-300)
-    return _Miss(y[0] - mean[0], min(error / (surprise * np.sqrt(variance) + 1e-300), over / _OVER_NEIGHBOURS))
+    surprise = max(_SURPRISE, -stdtrit(len(near) - 1, _CHANCE / len(near)))
+    limit = max(surprise * np.sqrt(variance), _OVER_NEIGHBOURS * errors[: 2 + 2 * len(near.columns)].max())
+    return _Miss(residual, error / (limit + 1e-150))
+
+
+def _is_on_a_peak(residual: np.ndarray, theirs: np.ndarray, shares: np.ndarray, spread: float) -> bool:
+    """Whether one of a run's two nearest neighbours departs the same way, and more surprisingly than any other run.
+
+    The flanks of a resonance do so. `theirs` (n, r) are the others' held-out residuals, with variances as `shares`.
+    """
+    size = np.linalg.norm(residual)
+    along = theirs @ residual / (size + 1e-150)
+    surprises = along / np.sqrt(shares)
+    flank = int(surprises.argmax())
+    is_clear = surprises[flank] > 1.5 * np.sqrt(np.mean(surprises**2))
+    return bool(flank < 2 and is_clear and along[flank] > max(0.1 * spread, size / _STEEPEST))
 
 
 def _features(cheap: Level, at: Level) -> np.ndarray:

@@ -37,6 +37,8 @@ def scaling(model: Quantity, held: Predictions, folds: Sequence[np.ndarray], que
 
     The error that is left at the runs themselves, such as noise, does not fall with distance and is not scaled.
     """
+    if not len(queries):
+        return Scaling(1.0, None)
     target = model.levels[0]
     nodes = np.sort(some_rows(target.mesh.size, _MOST_NODES))
     few, noise = model.at_nodes(nodes), 0.0 if target.noise is None else target.noise.mean()
