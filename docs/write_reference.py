@@ -9,7 +9,7 @@ from contextlib import redirect_stdout, suppress
 from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, is_typeddict
 
 from omegaconf import OmegaConf
 
@@ -51,6 +51,7 @@ PUBLIC = (
     "mfkit.fit",
     "mfkit.load",
     "mfkit.Model",
+    *(f"mfkit.bundle.summary_types.{kind}Summary" for kind in ("", "Input", "Source", "Quantity")),
     "mfkit.Regressor",
     "mfkit.studies.design.first_design",
     "mfkit.studies.design.Planned",
@@ -64,7 +65,7 @@ def python_reference() -> str:
     sections = [PYTHON_INTRODUCTION]
     for name in PUBLIC:
         item = resolve_name(name)
-        sections.append(entry(f"## {name}", name, item))
+        sections.append(entry(f"## {item.__name__ if is_typeddict(item) else name}", name, item))
         members = vars(item).items() if inspect.isclass(item) else ()
         for key, member in members:
             is_code = inspect.isfunction(member) or isinstance(member, property | cached_property)
@@ -76,7 +77,7 @@ def python_reference() -> str:
 def entry(title: str, name: str, item: Any) -> str:
     """A heading, how the item is called if users call it, and its docstring with the arguments as a list."""
     text = re.sub(r"^(\w+(?:, \w+)*): ", r"- `\1`: ", inspect.getdoc(item) or "", flags=re.MULTILINE)
-    if not callable(item) or item in (mfkit.Model, mfkit.MfkitError, mfkit.MfkitWarning):
+    if not callable(item) or is_typeddict(item) or item in (mfkit.Model, mfkit.MfkitError, mfkit.MfkitWarning):
         return f"{title}\n\n{text}"
     parameters = [each for each in inspect.signature(item).parameters.values() if each.name != "self"]
     signature = inspect.Signature([each.replace(annotation=each.empty) for each in parameters])

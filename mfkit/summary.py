@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mfkit.bundle.summary_types import QuantitySummary, Summary
 from mfkit.core.quantity import Quantity
 from mfkit.data.agreement import input_warnings
 from mfkit.data.dataset import Dataset
@@ -17,7 +18,7 @@ from mfkit.validation.prepared import Prepared, design_warnings
 
 def dataset_summary(
     dataset: Dataset, prepared: Mapping[str, Prepared], config: dict[str, Any], notes: Sequence[str]
-) -> dict[str, Any]:
+) -> Summary:
     """The summary before any quantity is fitted."""
     inputs, digests = dataset.inputs, dataset.digests()
     space = _ranges(inputs, np.c_[inputs.low, inputs.high])
@@ -63,7 +64,7 @@ def dataset_summary(
 
 def quantity_summary(
     quantity: Quantity, runs: Prepared, assessment: Assessment, facts: dict[str, Any], unit: str | None
-) -> dict[str, Any]:
+) -> QuantitySummary:
     """One entry of `summary["quantities"]`."""
     return plain(
         {

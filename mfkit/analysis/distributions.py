@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mfkit.analysis.fitted import spread_over
+from mfkit.analysis.fitted import codes_in_box
 from mfkit.data.columns import check_row_order, named_columns
 from mfkit.data.inputs import Inputs
 from mfkit.errors import MfkitError, unknown
@@ -43,7 +43,7 @@ class Distribution:
     def codes(self, shares: np.ndarray, by_ratios: bool = False) -> np.ndarray:
         """Points (n, inputs) of the unit cube as codes (n, c). Uniform points get this distribution."""
         space = self.space
-        codes = spread_over(space, self.box, shares, by_ratios)
+        codes = codes_in_box(space, self.box, shares, by_ratios)
         for name, law in self.laws.items():
             values = law(shares[:, space.names.index(name)].clip(_EDGE, 1 - _EDGE))
             codes[:, space.slices[name].start] = np.round(values) if name in space.integers else values

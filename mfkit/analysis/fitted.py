@@ -78,10 +78,10 @@ def unsupported(model: Fitted, codes: np.ndarray, names: Iterable[str]) -> np.nd
     return np.equal(model.support(model.space.decode(codes), list(names)), np.array(None))
 
 
-def spread_over(space: Inputs, box: np.ndarray, shares: np.ndarray, by_ratios: bool = False) -> np.ndarray:
+def codes_in_box(space: Inputs, box: np.ndarray, shares: np.ndarray, by_ratios: bool = False) -> np.ndarray:
     """Points (n, inputs) of the unit cube as codes (n, c) in `box` (c, 2), with a category's values equally likely.
 
-    So are whole numbers. With `by_ratios`, an input that the model takes the logarithm of is spread evenly in that.
+    So are whole numbers. With `by_ratios`, an input that the model takes the logarithm of is spaced evenly in that.
     """
     codes = np.zeros((len(shares), len(box)))
     for share, (name, part) in zip(shares.T, space.slices.items(), strict=True):

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mfkit.analysis.fitted import spread_over
+from mfkit.analysis.fitted import codes_in_box
 from mfkit.data.inputs import Inputs
 from mfkit.data.records import SourceFacts
 from mfkit.data.relations import Relation
@@ -30,7 +30,7 @@ class Region:
 
         The share `on_faces` of them only move as far as the relations demand, which leaves many on the boundary.
         """
-        codes = spread_over(self.space, self.box, shares, by_ratios=True)
+        codes = codes_in_box(self.space, self.box, shares, by_ratios=True)
         if self.relations:
             codes, first = self._projected(codes, self._spans), int(on_faces * len(codes))
             codes[first:] = self._walked(codes[first:], rng)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from mfkit.bundle.summary_types import Summary
 from mfkit.core.quantity import Quantity
 from mfkit.data.geometry.geometry import Geometry
 from mfkit.data.inputs import Inputs
@@ -23,7 +24,7 @@ class Contents:
     quantities: dict[str, Quantity]
     held_out: dict[str, HeldOut]
     reading: dict[str, Any]
-    summary: dict[str, Any]
+    summary: Summary
     geometry: dict[str, Geometry]
 
     @property

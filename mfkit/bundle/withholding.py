@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mfkit.bundle.contents import Contents
+from mfkit.bundle.summary_types import Summary
 from mfkit.core.frame import Frame
 from mfkit.core.level import Level
 
@@ -41,7 +42,7 @@ def _without_outputs(level: Level) -> Level:
     return replace(level.with_outputs(np.empty((len(level), 0))), frame=frame, noise=None, groups=None, filled=None)
 
 
-def _summary(summary: Mapping[str, Any]) -> dict[str, Any]:
+def _summary(summary: Summary) -> Any:
     def blanked(facts: Mapping[str, Any], kept: Collection[str]) -> dict[str, Any]:
         return dict.fromkeys(facts) | _only(facts, kept)
 

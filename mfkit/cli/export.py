@@ -5,6 +5,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from mfkit.bundle.summary_types import Summary
 from mfkit.cli.arguments import add_force, by_name
 from mfkit.cli.text import table
 from mfkit.export.formats import PROGRAMS
@@ -59,7 +60,7 @@ def _program_text(facts: dict[str, Any]) -> str:
     return f"Wrote {' and '.join(facts['files'])}.\n\n{table(inputs)}\n\n{table(outputs)}"
 
 
-def _table_text(out: Path, facts: dict[str, Any], summary: dict[str, Any]) -> str:
+def _table_text(out: Path, facts: dict[str, Any], summary: Summary) -> str:
     blocks = [f"Wrote {out}: {facts['points']:,} grid points."]
     rows: list[list[Any]] = [["quantity", "unit", "RMS", "worst", "mostly along", "the model's own RMS"]]
     for name, added in facts["interpolation"].items():

@@ -6,10 +6,11 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from mfkit.bundle.summary_types import Summary
 from mfkit.cli.arguments import add_config_dir
 from mfkit.cli.text import inputs_table, remarks, sources_table, summary_text, table
 from mfkit.data.agreement import agreement
@@ -27,8 +28,8 @@ def run(argv: list[str]) -> None:
     add_config_dir(parser)
     args = parser.parse_args(argv)
     if args.file.suffix.lower() == ".zip" or zipfile.is_zipfile(args.file) or str(args.file).startswith(MLFLOW_SCHEMES):
-        facts = load(args.file).summary
-        print(json.dumps(facts, indent=2) if args.json else summary_text(facts, details=True))
+        summary = load(args.file).summary
+        print(json.dumps(summary, indent=2) if args.json else summary_text(summary, details=True))
     else:
         facts = recipe_facts(args.file, args.config_dir)
         print(json.dumps(facts, indent=2) if args.json else recipe_text(facts))
@@ -43,7 +44,7 @@ def recipe_facts(path: Path, overrides: Sequence[str] = ()) -> dict[str, Any]:
     plan = make_plan(None, overrides, recipe)
     data = read_data(recipe.get("data"), path.parent)
     dataset = build_dataset(data.sources, **data.options)
-    facts = dataset_summary(dataset, {}, plan.resolved(), data.notes)
+    facts: dict[str, Any] = dict(dataset_summary(dataset, {}, plan.resolved(), data.notes))
     del facts["config"]
     for name, records in dataset.quantities.items():
         facts["quantities"][name] = {record.source.name: _record_facts(dataset, name, record) for record in records}
@@ -78,7 +79,8 @@ def recipe_text(facts: dict[str, Any]) -> str:
         below.append("Shared runs and correlations are with the source in each quantity's first row.")
     if facts["test_runs"]:
         below.append(f"Test: {counted(facts['test_runs'], 'run')}. Any at inputs used in training will be left out.")
-    blocks = [sources_table(facts), inputs_table(facts), table(quantities), "\n".join(below + remarks(facts))]
+    summary = cast(Summary, facts)  # in all but its quantities
+    blocks = [sources_table(summary), inputs_table(summary), table(quantities), "\n".join(below + remarks(summary))]
     return "\n\n".join(blocks).rstrip()
 
 

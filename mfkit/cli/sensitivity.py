@@ -2,6 +2,7 @@
 
 import json
 from argparse import ArgumentParser
+from collections.abc import Mapping
 from typing import Any
 
 from mfkit.cli.deciding import DISTRIBUTION, SEVERAL, add_results, check_plot, distributions_from, write_plot
@@ -32,7 +33,7 @@ def run(argv: list[str]) -> None:
         print(*blocks, "The bounds cover the sampling, not the error of the model.", sep="\n\n")
 
 
-def _text(name: str, indices: dict[str, Any], facts: dict[str, Any], level: float) -> str:
+def _text(name: str, indices: dict[str, Any], facts: Mapping[str, Any], level: float) -> str:
     if not any(each["total"] for each in indices.values()):
         return f"{name} does not vary."
     rows = [["input", "first order", f"{100 * level:g} % bounds", "total", f"{100 * level:g} % bounds"]]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from mfkit.bundle.summary_types import QuantitySummary, Summary
 from mfkit.data.labels import label_list
 
 _ENOUGH_FOR_A_SPREAD = 5  # runs
@@ -26,16 +27,16 @@ def cell_text(value: Any) -> str:
     return "-" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
-def sources_table(summary: dict[str, Any]) -> str:
+def sources_table(summary: Summary) -> str:
     """Each source's runs. One counts as failed if it lacks any of the source's outputs."""
-    keys = ["fidelity", "runs", "failed", "cost"]
-    rows = [[name, *(facts[key] for key in keys)] for name, facts in summary["sources"].items()]
-    return table([["source", *keys], *rows])
+    sources = summary["sources"].items()
+    rows = [[name, facts["fidelity"], facts["runs"], facts["failed"], facts["cost"]] for name, facts in sources]
+    return table([["source", "fidelity", "runs", "failed", "cost"], *rows])
 
 
-def inputs_table(summary: dict[str, Any]) -> str:
+def inputs_table(summary: Summary) -> str:
     """Each input's range or categories, in the design space and in each source."""
-    rows = [["input", "unit", "design space", *summary["sources"]]]
+    rows: list[list[Any]] = [["input", "unit", "design space", *summary["sources"]]]
     for name, facts in summary["inputs"].items():
         spans = [(source["range"] | source.get("categories", {})).get(name) for source in summary["sources"].values()]
         shown = ["any" if span == [None, None] else span for span in spans]
@@ -48,12 +49,12 @@ def inputs_table(summary: dict[str, Any]) -> str:
     return "\n".join([table(rows), *(f"Constraint: {text}" for text in summary.get("constraints", ()))])
 
 
-def remarks(summary: dict[str, Any]) -> list[str]:
+def remarks(summary: Summary) -> list[str]:
     """The notes and warnings, a line each."""
     return [f"Note: {note}" for note in summary["notes"]] + [f"Warning: {text}" for text in summary["warnings"]]
 
 
-def summary_text(summary: dict[str, Any], details: bool = False) -> str:
+def summary_text(summary: Summary, details: bool = False) -> str:
     """A model's summary. `details` adds the inputs and what each fit chose."""
     blocks = [f"Method: {summary['method']}", sources_table(summary)]
     if details:
@@ -64,7 +65,7 @@ def summary_text(summary: dict[str, Any], details: bool = False) -> str:
     return "\n\n".join([*blocks, "\n".join(remarks(summary))]).rstrip()
 
 
-def scores_text(summary: dict[str, Any], scores: dict[str, dict[str, Any]]) -> str:
+def scores_text(summary: Summary, scores: dict[str, dict[str, Any]]) -> str:
     """What `Model.evaluate` returns for the model with that `summary`: a table, and below it what was left out."""
     rows: list[list[Any]] = [["quantity", "runs", "error, % of spread", "RMS", "worst", "% in 90 % interval"]]
     below = []
@@ -94,12 +95,12 @@ def _score_cells(scores: dict[str, Any]) -> list[Any]:
     return [scores["runs"], share, scores["rms"], scores["worst"], round(100 * scores["coverage"])]
 
 
-def _target(facts: dict[str, Any]) -> str:
+def _target(facts: QuantitySummary) -> str:
     """The source that a quantity's model predicts: the most trusted of those that have the quantity."""
     return next(iter(facts["runs"]))
 
 
-def _quantity(summary: dict[str, Any], name: str, details: bool) -> str:
+def _quantity(summary: Summary, name: str, details: bool) -> str:
     facts = summary["quantities"][name]
     kind = "a scalar" if facts["nodes"] == 1 else f"{facts['nodes']:,} nodes"
     if facts["transform"] == "log":
@@ -117,8 +118,8 @@ def _quantity(summary: dict[str, Any], name: str, details: bool) -> str:
         lines.append("Not cross-validated. Its error on the test runs is below.")
     else:
         lines.append("Not cross-validated, so its error is unknown.")
-    if facts.get("untested"):
-        lines.append(facts["untested"])
+    if untested := facts.get("untested"):
+        lines.append(untested)
     if details:
         lines += _nested(facts["model"], "")
     elif "note" in facts["model"]:
@@ -126,7 +127,7 @@ def _quantity(summary: dict[str, Any], name: str, details: bool) -> str:
     return "\n  ".join([f"{name} ({kind})", *lines])
 
 
-def _held_out(facts: dict[str, Any], most_trusted: str) -> list[str]:
+def _held_out(facts: QuantitySummary, most_trusted: str) -> list[str]:
     """The lines on a quantity's cross-validation."""
     unit = f" {facts['unit']}" if facts["unit"] else ""
     errors = [
@@ -140,7 +141,7 @@ def _held_out(facts: dict[str, Any], most_trusted: str) -> list[str]:
     return [
         f"Held out: {facts['held_out']}{where}",
         *table(errors).splitlines(),
-        f"The 90 % interval covered {100 * facts['cv_coverage']:.0f} %{widened}.",
+        f"The 90 % interval covered {100 * (facts['cv_coverage'] or 0):.0f} %{widened}.",
     ]
 
 

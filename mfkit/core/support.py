@@ -13,7 +13,8 @@ import numpy as np
 
 from mfkit.core.boxes import beyond
 from mfkit.core.layout import base_point, distinct_places, swept_steps
-from mfkit.core.level import SAME_INPUT, Level
+from mfkit.core.level import Level
+from mfkit.core.rows import SAME_INPUT
 from mfkit.core.subset import even_points, some_rows
 from mfkit.graph.primitives import squared_distances
 from mfkit.graph.tensor import Values, apply, side_by_side

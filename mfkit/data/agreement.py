@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mfkit.core.level import SAME_INPUT, Level
+from mfkit.core.level import Level
+from mfkit.core.rows import SAME_INPUT
 from mfkit.data.dataset import Dataset
 from mfkit.data.records import Record
 from mfkit.errors import MfkitError

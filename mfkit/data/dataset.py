@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mfkit.core.level import SAME_INPUT
+from mfkit.core.rows import SAME_INPUT
 from mfkit.data.columns import as_rows, named_columns
 from mfkit.data.declarations import broken_declarations
 from mfkit.data.gaps import usable

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mfkit.core.level import SAME_INPUT
+from mfkit.core.rows import SAME_INPUT
 from mfkit.data.columns import by_label, check_row_order, named_columns, numbers, row_list
 from mfkit.data.relations import Relation, parse_relations
 from mfkit.errors import MfkitError, unknown

@@ -57,10 +57,11 @@ def fit_data(data: Data, plan: Plan, progress: bool | None = None) -> Model:
     model = fit_dataset(data.dataset, plan, data.read.reading, progress)
     if data.read.test is None:
         return model
+    summary = model.summary.copy()
     try:
-        added = {"test": plain(model.evaluate(data.read.test))}
+        summary["test"] = plain(model.evaluate(data.read.test))
     except MfkitError as error:
         message = f"The test runs were not used. {error}"
         warnings.warn(message, MfkitWarning, 2)
-        added = {"warnings": [*model.summary["warnings"], message]}
-    return replace(model, summary={**model.summary, **added})
+        summary["warnings"] = [*summary["warnings"], message]
+    return replace(model, summary=summary)

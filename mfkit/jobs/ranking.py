@@ -32,10 +32,15 @@ def scores(result: Result, quantity: str, basis: str) -> dict[str, Any]:
     """`e_norm`, `rms`, `worst` and `coverage` of a quantity; empty if it was not scored that way."""
     if basis == "test":
         return result.summary.get("test", {}).get(quantity, {})
-    facts = result.summary.get("quantities", {}).get(quantity, {})
-    if facts.get("cv_rms") is None:
+    facts = result.summary.get("quantities", {}).get(quantity)
+    if facts is None or facts["cv_rms"] is None:
         return {}
-    return {"e_norm": facts["cv_error"], **{key: facts[f"cv_{key}"] for key in ("rms", "worst", "coverage")}}
+    return {
+        "e_norm": facts["cv_error"],
+        "rms": facts["cv_rms"],
+        "worst": facts["cv_worst"],
+        "coverage": facts["cv_coverage"],
+    }
 
 
 def rank(results: Mapping[Job, Result], quantity: str) -> Ranking:

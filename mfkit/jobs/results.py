@@ -5,11 +5,12 @@ import time
 import warnings
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from mfkit.bundle.archive import SUFFIX, is_bundle
+from mfkit.bundle.summary_types import Summary
 from mfkit.core import metrics
 from mfkit.core.folds import units
 from mfkit.data.geometry.fields import Field, fields_of
@@ -28,7 +29,7 @@ class Result:
     `errors["cv" or "test"][quantity]` holds the RMS error `each` of the runs or groups, and a digest of which `runs`.
     """
 
-    summary: dict[str, Any] = field(default_factory=dict)
+    summary: Summary = field(default_factory=lambda: cast(Summary, {}))
     errors: dict[str, dict[str, Any]] = field(default_factory=dict)
     seconds: float = 0.0
     error: str | None = None

@@ -108,9 +108,6 @@ def worst_runs(subject: Subject) -> list[Exhibit]:
     rows = np.argsort(-held_out.error)[:_WORST]
     target, band = subject.target, subject.held_out_band(rows)
     columns = [("run", subject.labels(target, rows)), *results(subject, subject.runs(target, rows), band)]
-    if doubted := (subject.facts.get("doubted") or {}).get(target.name):
-        lines = np.asarray(target.source_rows)[rows] + 1
-        columns.append(("doubted", ["yes" if line in doubted else "no" for line in lines]))
     columns += input_columns(subject.inputs(target.u[rows]))
     text = f"Check that these runs of '{target.name}' are sound. If they are, the model needs more runs near them."
     return [Exhibit("The worst runs", text, table=table_of(columns))]

@@ -97,7 +97,8 @@ def _strip_panel(subject: Subject, names: list[str]) -> Panel:
     axes.set_position((0, 0, 0.98, 1))
     for row, name in enumerate(names):
         top, words = row * lanes, model.space.categories.get(name)
-        low, *_, high = (plain(number(end), 10) for end in words or model.summary["inputs"][name]["range"])
+        limits = words or model.summary["inputs"][name]["range"] or ()
+        low, *_, high = (plain(number(end), 10) for end in limits)
         title = f"{input_label(model, name)}, log scale" if name in model.space.logs else input_label(model, name)
         for at, text, side in ((0, low, "left"), (0.5, title, "center"), (1, high, "right")):
             axes.text(at, top - 0.7, text, ha=side, va="bottom", size=8.5)

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from mfkit.analysis.fitted import generator, spread_over
+from mfkit.analysis.fitted import codes_in_box, generator
 from mfkit.analysis.region import Region
+from mfkit.bundle.summary_types import QuantitySummary
 from mfkit.core.level import Level
 from mfkit.core.quantity import Quantity
 from mfkit.core.subset import even_points
@@ -42,7 +43,7 @@ class Subject:
         return self.model.quantities[self.name].unmasked
 
     @property
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> QuantitySummary:
         return self.model.summary["quantities"][self.name]
 
     @property
@@ -197,7 +198,7 @@ def scattered(model: Model, count: int) -> Columns:
     box = np.c_[space.low, space.high]
     if space.relations and len(designs := Region(space, box, tuple(space.relations)).filling(shares, generator(0))):
         return space.decode(np.resize(designs, (count, len(box))))
-    return space.decode(spread_over(space, box, shares, by_ratios=True))
+    return space.decode(codes_in_box(space, box, shares, by_ratios=True))
 
 
 def varying_inputs(model: Model) -> list[str]:

@@ -140,7 +140,7 @@ def _phrase(subject: Subject) -> str | None:
         return "For {} the cheap data did harm, so the model does without it among the expensive runs."
     if error is not None and alone is not None and error > HARMFUL * alone:
         return "For {} the held-out error is lower without the cheap data."
-    return _PHRASES.get(subject.facts["verdict"])
+    return _PHRASES.get(subject.facts["verdict"] or "")
 
 
 def _extrapolation(subjects: Sequence[Subject]) -> str:

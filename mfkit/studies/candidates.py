@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mfkit.analysis.region import Region, inside, kept_by_runs
-from mfkit.core.level import SAME_INPUT
+from mfkit.core.rows import SAME_INPUT
 from mfkit.data.inputs import Inputs
 from mfkit.data.records import SourceFacts
 from mfkit.data.relations import Relation

@@ -8,7 +8,8 @@ import numpy as np
 
 from mfkit.core.contract import Predictor, Runs
 from mfkit.core.estimate import Estimate
-from mfkit.core.level import SAME_INPUT, Level
+from mfkit.core.level import Level
+from mfkit.core.rows import SAME_INPUT
 from mfkit.gp.fitting import condition, fit_gp
 from mfkit.gp.kernels import Kernel
 from mfkit.gp.posterior import Posterior

@@ -5,13 +5,14 @@ import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mfkit.bundle.summary_types import Summary
 from mfkit.errors import MfkitError
 from mfkit.tracking.relocation import FILES
 from mfkit.tracking.store import open_store, store_uri, using_mlflow
@@ -27,7 +28,7 @@ _VARIABLE = "MLFLOW_TRACKING_URI"
 _LOCK = threading.Lock()
 
 
-def log_model(client: "MlflowClient", run: "RunInfo", bundle: Path, summary: Mapping[str, Any]) -> str:
+def log_model(client: "MlflowClient", run: "RunInfo", bundle: Path, summary: Summary) -> str:
     """Log the bundle as the run's model, and return the model's id. Nothing is pickled."""
     from mlflow import pyfunc
     from mlflow.entities import LoggedModelOutput
@@ -86,7 +87,7 @@ def _default_store(uri: str) -> Iterator[None]:
         os.environ.update({} if before is None else {_VARIABLE: before})
 
 
-def _signature(summary: Mapping[str, Any]) -> "ModelSignature":
+def _signature(summary: Summary) -> "ModelSignature":
     """Inputs have no type, because MLflow refuses whole numbers for a double. The model checks them itself."""
     from mlflow.models import ModelSignature
     from mlflow.types.schema import AnyType, Array, ColSpec, DataType, ParamSchema, ParamSpec, Schema

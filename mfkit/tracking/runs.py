@@ -1,11 +1,11 @@
 """Writing runs: one for a fit, or a parent with a child for each job of a sweep."""
 
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mfkit.bundle.summary_types import Summary
 from mfkit.tracking import Tracking, entries
 from mfkit.tracking.models import NAME, log_model
 from mfkit.tracking.store import experiment_id, open_store, store_uri, using_mlflow
@@ -50,7 +50,7 @@ class Experiment:
             runs = self.client.search_runs([self.id], query, max_results=1)
         return (runs[0].info.run_id, runs[0].info.status) if runs else (None, None)
 
-    def log_fit(self, run: str, summary: Mapping[str, Any], bundle: Path, seconds: float) -> None:
+    def log_fit(self, run: str, summary: Summary, bundle: Path, seconds: float) -> None:
         """The config, data digests, errors, summary and model of a fit. This ends the run."""
         from mlflow.entities import Metric, Param, RunTag
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from mfkit.core import metrics
-from mfkit.core.level import SAME_INPUT
 from mfkit.core.quantity import Fresh, Quantity
+from mfkit.core.rows import SAME_INPUT
 from mfkit.data.gaps import with_masked_nodes
 from mfkit.data.geometry.conforming import own_ends, own_runs
 from mfkit.data.geometry.fields import Field, OwnFields

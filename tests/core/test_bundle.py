@@ -10,6 +10,7 @@ from zarr.storage import ZipStore
 
 import mfkit
 from mfkit.bundle import archive as bundle
+from mfkit.bundle.summary_types import InputSummary, QuantitySummary, SourceSummary, Summary
 
 
 @pytest.fixture(scope="module")
@@ -144,3 +145,10 @@ def test_any_name_of_a_quantity_or_source_can_be_saved(tmp_path):
     loaded = mfkit.load(model.save(tmp_path / "m.zarr.zip"))
     assert list(loaded.columns) == names
     np.testing.assert_array_equal(loaded.predict(u), model.predict(u))
+
+
+def test_the_summary_has_the_keys_of_its_type(model):
+    summary = model.summary
+    assert summary.keys() == Summary.__annotations__.keys() - {"test", "has_runs"}
+    for key, kind in (("inputs", InputSummary), ("sources", SourceSummary), ("quantities", QuantitySummary)):
+        assert [entry.keys() for entry in summary[key].values()] == [kind.__annotations__.keys()] * len(summary[key])

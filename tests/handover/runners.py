@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mfkit.analysis.fitted import spread_over
+from mfkit.analysis.fitted import codes_in_box
 from mfkit.export.interface import interface_of
 from mfkit.export.javascript import javascript_functions
 
@@ -81,7 +81,7 @@ def queries(model, count=40):
     space, rng = model.space, np.random.default_rng(0)
     shares = np.vstack([rng.random((count, len(space.names))), rng.uniform(-0.5, 1.5, (count, len(space.names)))])
     is_category = [name in space.categories for name in space.names]
-    codes = spread_over(space, np.c_[space.low, space.high], np.where(is_category, shares % 1, shares), True)
+    codes = codes_in_box(space, np.c_[space.low, space.high], np.where(is_category, shares % 1, shares), True)
     fixed = space.low == space.high
     codes[-1, fixed] += 1
     columns = space.decode(np.vstack([codes, model.sources[0].codes[:5]]))

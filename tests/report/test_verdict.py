@@ -7,7 +7,6 @@ from report.test_report import QUICK, rows_of
 import mfkit
 from mfkit import Source
 from mfkit.report import render, scores, space, verdict
-from mfkit.report.accuracy import worst_runs
 from mfkit.report.drawing import styled
 from mfkit.report.subject import Subject
 
@@ -87,10 +86,9 @@ def test_a_method_that_ignores_the_cheap_data_says_so():
     assert rows_of(scores.exhibits(subjects_of(model), {})[0])[0]["cheap data"] == "not used"
 
 
-def test_warnings_and_doubted_runs_are_shown(partial):
-    worst = rows_of(*worst_runs(Subject(partial, "b")))[0]["run"]
-    facts = {**partial.summary["quantities"]["b"], "doubted": {"lab": [int(worst.removeprefix("row "))]}}
-    quantities = {**partial.summary["quantities"], "b": facts}
-    model = replace(partial, summary={**partial.summary, "quantities": quantities, "warnings": ["A run is <odd>."]})
-    assert [row["doubted"] for row in rows_of(*worst_runs(Subject(model, "b")))] == ["yes", "no", "no", "no", "no"]
-    assert "A run is &lt;odd&gt;." in render(model, quantities="b", static=True).partition("<nav>")[0]
+def test_a_doubted_run_is_named_at_the_top():
+    x = np.linspace(0, 1, 20)
+    source = Source(x, np.where(x == x[9], 1e3, np.sin(4 * x)), labels=[f"<run {i}>" for i in range(20)])
+    with pytest.warns(mfkit.MfkitWarning, match="outlier"):
+        model = mfkit.fit([source], "kriging", QUICK)
+    assert "outlier in &lt;run 9&gt;" in render(model, static=True).partition("<nav>")[0]

@@ -44,7 +44,7 @@ def input_facts(subject: Subject) -> list[dict[str, Any]]:
     model, start, facts = subject.model, _rows(subject, subject.target.u[[subject.central]])[0], []
     for name, value in zip(model.inputs, start, strict=True):
         given = model.summary["inputs"][name]
-        low, high = given["range"] or (0, len(given["categories"]) - 1)
+        low, high = given["range"] or (0, len(model.space.categories[name]) - 1)
         facts.append(
             {
                 "name": name,
