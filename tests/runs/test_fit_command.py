@@ -120,4 +120,4 @@ def test_config_dir_adds_methods_to_fits_sweeps_and_the_help(study, command):
 def test_help_lists_every_choice_and_the_defaults(command):
     text = command("fit", "--help").out
     assert all(f"\n{group}=" in text and f"\n  {name}" in text for group in GROUPS for name in choices(group).values())
-    assert "dr.ric=0.999: the share" in text and "validation.folds=10" in text and "tracking.uri" in text
+    assert "dr.ric=0.999: the share" in text and "validation.seed=0" in text and "tracking.uri" in text
