@@ -13,7 +13,6 @@ from mfkit.data.relations import Relation, parse_relations, texts_of
 from mfkit.errors import MfkitError
 
 _DRAWS = 32  # that size the error of a field's response
-_FREEDOM = 2.5, 30.0  # tails that have a mean, and that never underflow
 _FILLING, _POPULATION = 1024, 48
 _MARGIN = 0.1  # the search reaches beyond the box by this share, so that it often lands on a face
 
@@ -83,7 +82,7 @@ class Belief:
     """A response as a Student t at any design. That of a scalar with a log transform is of the logarithm."""
 
     def __init__(self, response: Response, pilot: np.ndarray, rng: np.random.Generator) -> None:
-        self.response, self.freedom = response, float(np.clip(response.quantity.freedom, *_FREEDOM))
+        self.response = response
         self.log = response.kind is None and response.quantity.log
         self._errors = response.readout(pilot).errors(_DRAWS, rng, heavy_tails=False) if response.kind else None
 
@@ -95,37 +94,47 @@ class Belief:
             mean, std = self.response.value(u), self._errors(u)[:, :, 0].std(0)
         return mean, std + 1e-12 * np.abs(mean) + 1e-100
 
-    def chance_within(self, limits: Sequence[float], mean: np.ndarray, std: np.ndarray) -> np.ndarray:
+    def chance_within(self, limits: Sequence[float], moments: Moments, freedom: float | None) -> np.ndarray:
+        """The chance (n,) of lying between two `limits`. `freedom` replaces the quantity's own."""
         from scipy.special import stdtr
 
+        (mean, std), freedom = moments, freedom or self.response.quantity.freedom
         with np.errstate(divide="ignore"):
             low, high = np.log(np.maximum(limits, 0)) if self.log else limits
-        above_low, below_high = stdtr(self.freedom, (mean - low) / std), stdtr(self.freedom, (high - mean) / std)
+        above_low, below_high = stdtr(freedom, (mean - low) / std), stdtr(freedom, (high - mean) / std)
         return np.maximum(np.minimum(above_low, below_high) - (1 - np.maximum(above_low, below_high)), 1e-300)
 
 
 class Forecast:
-    """What a model expects of a goal. `pilot` (n, c) are designs like those that will be asked about."""
+    """What a model expects of a goal. `pilot` (n, c) are designs like those that will be asked about.
 
-    def __init__(self, model: Fitted, goal: Goal, pilot: np.ndarray, rng: np.random.Generator) -> None:
-        self.space, self.goal = model.space, goal
+    `freedom` gives all errors the same tails, in place of their own.
+    """
+
+    def __init__(
+        self, model: Fitted, goal: Goal, pilot: np.ndarray, rng: np.random.Generator, freedom: float | None = None
+    ) -> None:
+        self.space, self.goal, self.freedom = model.space, goal, freedom
         self.beliefs = {each: Belief(each, model.space.unit(pilot), rng) for each in goal.responses}
 
     def moments(self, codes: np.ndarray) -> dict[Response, Moments]:
         return {response: belief.at(self.space.unit(codes)) for response, belief in self.beliefs.items()}
 
-    def loss(self, codes: np.ndarray, moments: dict[Response, Moments]) -> tuple[np.ndarray, np.ndarray, float]:
-        """The centre (n,), scale (n,) and degrees of freedom of what is to be minimised."""
+    def loss(self, codes: np.ndarray, moments: dict[Response, Moments]) -> Moments:
+        """The centre and scale of what is to be minimised."""
         objective, sign = self.goal.objective, self.goal.sign
         if isinstance(objective, Response):
-            return sign * moments[objective][0], moments[objective][1], self.beliefs[objective].freedom
+            return sign * moments[objective][0], moments[objective][1]
         column = self.space.slices[objective].start
         resolution = 1e-4 * (self.space.high - self.space.low)[column] + 1e-100
-        return sign * codes[:, column], np.full(len(codes), resolution), _FREEDOM[1]
+        return sign * codes[:, column], np.full(len(codes), resolution)
 
     def chances(self, moments: dict[Response, Moments]) -> dict[Response, np.ndarray]:
         """The chance (n,) that each limited response keeps its limits."""
-        return {each: self.beliefs[each].chance_within(ends, *moments[each]) for each, ends in self.goal.limits.items()}
+        return {
+            each: self.beliefs[each].chance_within(ends, moments[each], self.freedom)
+            for each, ends in self.goal.limits.items()
+        }
 
     def feasibility(self, moments: dict[Response, Moments]) -> np.ndarray:
         """The chance (n,) that all do. Their errors are taken as independent."""

@@ -1,11 +1,12 @@
 """Choosing a batch of runs by the improvement in an objective that they promise, per unit of cost.
 
 A run of the most trusted source is worth its expected improvement on the best feasible run, times its chance of being
-feasible. A cheap run is worth the part of that which rests on the uncertainty that it would remove. The model gives
-the means and their errors. The planning model says which source an error comes from, and how further runs lower it.
+feasible. A cheap run is worth what it may add to the best such gain, by the uncertainty that it removes. The model
+gives the means and their errors. The planning model says which source an error comes from, and how runs lower it.
 """
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +15,16 @@ from mfkit.studies.error_model import Term, Variances
 from mfkit.studies.goal import Forecast, Moments
 from mfkit.studies.greedy import MOST_RUNS, Offer
 
+#: Of all errors. The heavy tails of a few runs would spend the budget on long shots, and normal ones underflow.
+FREEDOM = 30.0
+_INDIRECT = 0.5  # share of a cheap run's gain that counts, since only a trusted run can realise it
+_LEEWAY = 10.0  # factor by which the model's variance may exceed the planning model's and have the same causes
 _WORTHWHILE = 1e-4  # share of the first run's gain per cost below which a batch ends
 _SECOND_BEST = 0.25  # share of the gain per cost of a run that is too dear, below which the rest of the budget is kept
 _HOPE = 0.5  # a planned run is taken to come out better than its mean by so many standard deviations
 
 
-def expected_improvement(best: float, mean: np.ndarray, std: np.ndarray, freedom: float) -> np.ndarray:
+def expected_improvement(best: float, mean: np.ndarray, std: np.ndarray, freedom: float = FREEDOM) -> np.ndarray:
     """E max(best - y, 0), where (y - mean) / std is a Student t."""
     from scipy.special import beta, stdtr
 
@@ -43,89 +48,107 @@ def gains(forecast: Forecast, codes: np.ndarray, moments: dict[Response, Moments
 
 
 class _Uncertainty:
-    """One response's variance at the candidates as runs are planned, as a share of what it was before."""
+    """One response's error at the candidates as runs are planned.
 
-    def __init__(self, terms: Sequence[Term]) -> None:
-        self.parts = [Variances(term) for term in terms]
-        self.before = self._total()
+    The model gives its scale `std` (N,). The `terms` are in units of the response's `variance` over the trusted runs.
+    """
 
-    def left(self) -> np.ndarray | float:
-        return self._total() / self.before
+    def __init__(self, terms: Sequence[Term], std: np.ndarray, variance: float) -> None:
+        self._parts = [Variances(term) for term in terms]
+        self._scale = std**2 / self._total()
+        self._explained = np.minimum(_LEEWAY * variance / self._scale, 1)
 
-    def removed_by(self, source: str) -> np.ndarray | float:
-        """The share (N,) of what is left at each candidate that a run of `source` there would remove."""
-        parts = [each for each in self.parts if source in each.term.lowered_by]
-        return sum(each.term.size * each.signal**2 / each.variance for each in parts) / self._total()
+    @property
+    def std(self) -> np.ndarray:
+        return np.sqrt(self._scale * self._total())
+
+    def removed_by(self, source: str) -> np.ndarray:
+        """The share (N,) of the variance at each candidate that a run of the cheap `source` there would remove."""
+        parts = [each for each in self._parts if source in each.term.lowered_by]
+        return self._explained * sum(each.term.size * each.signal**2 / each.variance for each in parts) / self._total()
 
     def add(self, sources: Sequence[str], index: int) -> None:
-        for each in self.parts:
+        for each in self._parts:
             if not each.term.lowered_by.isdisjoint(sources):
                 each.add(index)
 
     def _total(self) -> np.ndarray | float:
-        return sum(each.term.size * each.signal for each in self.parts) + 1e-300
+        return sum(each.term.size * each.signal for each in self._parts) + 1e-100
 
 
-def improving_batch(
-    forecast: Forecast,
-    codes: np.ndarray,
-    terms: Mapping[Response, Sequence[Term]],
-    offers: Sequence[Offer],
-    trusted: str,
-    best: float,
-    budget: float,
-) -> list[tuple[str, int]]:
-    """Runs as (source, candidate) in the order of their worth. `best` is the least loss of the `trusted` source."""
-    before, uncertainty = forecast.moments(codes), {each: _Uncertainty(own) for each, own in terms.items()}
-    costs, free = {offer.name: offer.cost for offer in offers}, {offer.name: offer.open.copy() for offer in offers}
-    runs, left, first = list[tuple[str, int]](), budget * (1 + 1e-12), 0.0
-    while len(runs) < MOST_RUNS:
-        moments = {each: (mean, std * np.sqrt(uncertainty[each].left())) for each, (mean, std) in before.items()}
-        worth, choices = gains(forecast, codes, moments, best), []
-        for offer in offers:
-            removed = {each: own.removed_by(offer.name) for each, own in uncertainty.items()}
-            share = 1.0 if offer.name == trusted else _cheap_share(forecast, codes, moments, best, removed)
-            rates = np.where(free[offer.name], worth * share / offer.cost, -1.0)
-            choices.append((rates.max(), offer, int(rates.argmax())))
-        affordable = [choice for choice in choices if choice[1].cost <= left and choice[0] >= 0]
-        if not affordable:
-            break
-        rate, offer, index = max(affordable, key=lambda choice: choice[0])
-        if runs and rate < max(_WORTHWHILE * first, _SECOND_BEST * max(choice[0] for choice in choices)):
-            break
-        names = []
-        for name in (offer.name, *offer.nested):
-            if free[name][index] and costs[name] <= left:
-                names.append(name)
-                free[name][index], left = False, left - costs[name]
-        runs += [(name, index) for name in names]
-        first = first or rate
-        if offer.name == trusted and forecast.feasibility(moments)[index] > 0.5:
-            mean, std, _ = forecast.loss(codes, moments)
-            first = first if np.isfinite(best) else 0.0  # gains were chances so far, and are improvements from now on
-            best = min(best, mean[index] - _HOPE * std[index])
-        for each in uncertainty.values():
-            each.add(names, index)
-    return runs
+class _Choice(NamedTuple):
+    rate: float  # the gain per cost
+    offer: Offer
+    candidate: int
 
 
-def _cheap_share(
-    forecast: Forecast,
-    codes: np.ndarray,
-    moments: dict[Response, Moments],
-    best: float,
-    removed: Mapping[Response, np.ndarray | float],
-) -> np.ndarray:
-    """The share (N,) of a trusted run's gain that a cheap one would settle, which `removed` so much of each variance.
+class Planner:
+    """Plans runs at the candidates `codes` (N, c). `best` is the least loss that the `trusted` source has given."""
 
-    For the objective that is the fall in the expected improvement. For a limit it is the chance of breaking it, times
-    the share of its variance.
-    """
-    unsettled, objective = np.ones(len(codes)), forecast.goal.objective
-    if isinstance(objective, Response) and np.isfinite(best):
-        mean, std, freedom = forecast.loss(codes, moments)
-        narrower = std * np.sqrt(np.maximum(1 - removed[objective], 1e-12))
-        unsettled = expected_improvement(best, mean, narrower, freedom) / expected_improvement(best, mean, std, freedom)
-    for response, chance in forecast.chances(moments).items():
-        unsettled = unsettled * (1 - (1 - chance) * removed[response])
-    return np.maximum(1 - unsettled, 0)
+    def __init__(
+        self, forecast: Forecast, codes: np.ndarray, terms: Mapping[Response, Sequence[Term]], trusted: str, best: float
+    ) -> None:
+        self.forecast, self.codes, self.trusted, self.best = forecast, codes, trusted, best
+        self._means, self._errors = {}, {}
+        for response, (mean, std) in forecast.moments(codes).items():
+            at_runs = forecast.beliefs[response].at(response.quantity.levels[0].some(100).u)[0]
+            self._means[response], self._errors[response] = mean, _Uncertainty(terms[response], std, at_runs.var())
+
+    def batch(self, offers: Sequence[Offer], budget: float) -> list[tuple[str, int]]:
+        """Runs as (source, candidate), in the order of their worth."""
+        costs, free = {offer.name: offer.cost for offer in offers}, {offer.name: offer.open.copy() for offer in offers}
+        runs, left, first = list[tuple[str, int]](), budget * (1 + 1e-12), 0.0
+        buys_one = left // costs.get(self.trusted, np.inf) == 1
+        while len(runs) < MOST_RUNS:
+            choices = sorted((self._best_of(offer, free[offer.name]) for offer in offers), key=lambda each: -each.rate)
+            choice = next((each for each in choices if each.offer.cost <= left and each.rate >= 0), None)
+            if choice is None or (runs and choice.rate < max(_WORTHWHILE * first, _SECOND_BEST * choices[0].rate)):
+                break
+            # If cheap runs come first, the only trusted run that the budget buys had better wait for their results.
+            is_waiting = buys_one and runs and runs[0][0] != self.trusted
+            if is_waiting and (choices[0].offer.name == self.trusted or choice.rate < _SECOND_BEST * first):
+                break
+            names = []
+            for name in (choice.offer.name, *choice.offer.nested):
+                if free[name][choice.candidate] and costs[name] <= left:
+                    names.append(name)
+                    free[name][choice.candidate], left = False, left - costs[name]
+            runs += [(name, choice.candidate) for name in names]
+            if not first and np.isfinite(self.best):  # until a run is feasible, gains are chances
+                first = choice.rate
+            self._add(names, choice.candidate)
+        return runs
+
+    def _moments(self) -> dict[Response, Moments]:
+        return {response: (mean, self._errors[response].std) for response, mean in self._means.items()}
+
+    def _best_of(self, offer: Offer, free: np.ndarray) -> _Choice:
+        worth = gains(self.forecast, self.codes, self._moments(), self.best)
+        if offer.name != self.trusted:
+            worth = self._cheap_gains(offer.name, self.best - worth.max())
+        rates = np.where(free, worth / offer.cost, -1.0)
+        return _Choice(rates.max(), offer, int(rates.argmax()))
+
+    def _cheap_gains(self, source: str, hoped: float) -> np.ndarray:
+        """The part (N,) of a trusted run's gain on the `hoped` loss that a run of the cheap `source` would settle.
+
+        For the objective that is the fall in the expected improvement as its variance shrinks. For a limit it is the
+        chance of breaking it, times the share of its variance that is removed.
+        """
+        forecast, moments = self.forecast, self._moments()
+        unsettled, objective = np.ones(len(self.codes)), forecast.goal.objective
+        if isinstance(objective, Response) and np.isfinite(hoped):
+            mean, std = forecast.loss(self.codes, moments)
+            narrower = std * np.sqrt(np.maximum(1 - self._errors[objective].removed_by(source), 1e-12))
+            unsettled = expected_improvement(hoped, mean, narrower) / expected_improvement(hoped, mean, std)
+        for response, chance in forecast.chances(moments).items():
+            unsettled *= 1 - (1 - chance) * self._errors[response].removed_by(source)
+        return _INDIRECT * gains(forecast, self.codes, moments, hoped) * np.maximum(1 - unsettled, 0)
+
+    def _add(self, sources: Sequence[str], index: int) -> None:
+        moments = self._moments()
+        if self.trusted in sources and self.forecast.feasibility(moments)[index] > 0.5:
+            mean, std = self.forecast.loss(self.codes, moments)
+            self.best = min(self.best, mean[index] - _HOPE * std[index])
+        for each in self._errors.values():
+            each.add(sources, index)

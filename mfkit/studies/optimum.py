@@ -31,7 +31,7 @@ def optimum(model: Fitted, goal: Goal, feasible: float, level: float, seed: int)
     def cost(codes: np.ndarray) -> np.ndarray:
         """Designs that are likely enough to be feasible by their loss, and after them the others by that chance."""
         moments = forecast.moments(codes)
-        loss, std, _ = forecast.loss(codes, moments)
+        loss, std = forecast.loss(codes, moments)
         loss = loss + _CAUTION * std * unsupported(model, codes, goal.quantities)
         scaled = np.arctan((loss - losses.min()) / (np.ptp(losses) or 1))
         chance = forecast.feasibility(moments)

@@ -19,7 +19,7 @@ from mfkit.studies.candidates import allowed_region, candidates_for, likely_to_f
 from mfkit.studies.error_model import error_terms
 from mfkit.studies.goal import Forecast, Goal, first_designs, search
 from mfkit.studies.greedy import MOST_RUNS, Offer, best_batch
-from mfkit.studies.improvement import best_loss, gains, improving_batch
+from mfkit.studies.improvement import FREEDOM, Planner, best_loss, gains
 from mfkit.studies.runs import check_amount, priced, run_table
 from mfkit.validation.verdict import NO_GAIN
 
@@ -135,7 +135,7 @@ def _for_goal(
     trusted = next(source for source in model.sources if source.name in targets)
     region = replace(request.region, box=valid_range(space, top))
     starts = first_designs(model, region, rng)
-    forecast = Forecast(model, goal, starts, rng)
+    forecast = Forecast(model, goal, starts, rng, FREEDOM)
     made = trusted.codes[~trusted.failed]
     best = best_loss(forecast, made[request.region.holds(made)])
 
@@ -151,7 +151,7 @@ def _for_goal(
         response: error_terms([response.of_runs(level) for level in request.levels[response.name]], u, covered, u)
         for response in goal.responses
     }
-    runs = improving_batch(forecast, codes, terms, offers, trusted.name, best, request.budget)
+    runs = Planner(forecast, codes, terms, trusted.name, best).batch(offers, request.budget)
     if not runs:
         raise MfkitError(f"No run that is still open fits in a budget of {request.budget:g}. Raise the budget.")
     return [(name, codes[index]) for name, index in runs], {}
