@@ -152,8 +152,7 @@ def _undetermined(
     for name in names:
         step = np.zeros(len(spread))
         step[space.slices[name]] = 1e-3 * spread[space.slices[name]]
-        moved = likelihood.residuals(unknowns.unit(unknowns.region.solved(codes + step)))
-        slopes.append((moved - likelihood.residuals(u)) / 1e-3 / likelihood.std(u))
+        slopes.append(likelihood.change(u, unknowns.unit(unknowns.region.solved(codes + step))) / 1e-3)
     jacobians = np.stack(slopes, axis=2)
     information, directions = np.linalg.eigh(jacobians.transpose(0, 2, 1) @ jacobians)
     shares = np.median((directions**2 * (information < 1)[:, None]).sum(2), axis=0)

@@ -16,7 +16,7 @@ from mfkit.analysis.measurements import Measurement
 _DRAWS = 128
 _FACTORS = 12  # equally likely values that stand for w
 #: A few runs show only a few patterns of error. This share of each sensor's error variance is added as its own.
-_UNSEEN = 0.05
+_UNSEEN = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Likelihood:
     def near(measurements: Sequence[Measurement], pilot: np.ndarray, rng: np.random.Generator) -> "Likelihood":
         from scipy.stats import chi2
 
-        sizes, u = _sizes(measurements, pilot), pilot.reshape(-1, pilot.shape[-1])
+        sizes, u = _compared(measurements, pilot)[1], pilot.reshape(-1, pilot.shape[-1])
         usual = np.median(sizes, axis=0)
         errors = [each.readout.errors(_DRAWS, rng, noise=True, heavy_tails=False)(u) for each in measurements]
         scaled = _measured(measurements, [each.reshape(_DRAWS, *pilot.shape[:2], -1) for each in errors])
@@ -52,36 +52,36 @@ class Likelihood:
 
     def log(self, u: np.ndarray) -> np.ndarray:
         """The log likelihood (n,), but for a constant."""
-        variances = self._variances(u)
-        costs = (self.residuals(u)[:, None] ** 2 / variances + np.log(variances)).sum(2)
-        return np.logaddexp.reduce(-costs / 2, axis=1)
+        residuals, variances = self._residuals(u)
+        return np.logaddexp.reduce(-(residuals[:, None] ** 2 / variances + np.log(variances)).sum(2) / 2, axis=1)
 
     def chance_of_misfit(self, u: np.ndarray) -> np.ndarray:
         """How likely (n,) the errors of the sensors and of the model are to give so large a residual."""
         from scipy.stats import chi2
 
-        return chi2.sf((self.residuals(u)[:, None] ** 2 / self._variances(u)).sum(2), len(self.variances)).mean(1)
+        residuals, variances = self._residuals(u)
+        return chi2.sf((residuals[:, None] ** 2 / variances).sum(2), len(self.variances)).mean(1)
 
-    def residuals(self, u: np.ndarray) -> np.ndarray:
-        """(n, S), in the `basis`."""
-        flat = u.reshape(-1, u.shape[-1])
-        gaps = [each.values - each.predicted(flat).reshape(*u.shape[:2], -1) for each in self.measurements]
-        return _measured(self.measurements, gaps) @ self.basis
+    def change(self, u: np.ndarray, moved: np.ndarray) -> np.ndarray:
+        """How the predicted measurements (n, S) change from `u` to `moved`, in independent standard deviations."""
+        residuals, variances = self._residuals(u)
+        return (residuals - self._residuals(moved)[0]) / np.sqrt(variances[:, _FACTORS // 2])
 
-    def std(self, u: np.ndarray) -> np.ndarray:
-        """The usual size (n, S) of the `residuals`."""
-        return np.sqrt(self._variances(u)[:, _FACTORS // 2])
-
-    def _variances(self, u: np.ndarray) -> np.ndarray:
-        """(n, factors, S)."""
-        size = (_sizes(self.measurements, u) / self.usual).mean(1)
-        return 1 + np.outer(size, self.factors)[:, :, None] * self.variances
+    def _residuals(self, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """In the `basis` (n, S), with their variances (n, factors, S)."""
+        residuals, sizes = _compared(self.measurements, u)
+        scales = np.outer((sizes / self.usual).mean(1), self.factors)
+        return residuals @ self.basis, 1 + scales[:, :, None] * self.variances
 
 
-def _sizes(measurements: Sequence[Measurement], u: np.ndarray) -> np.ndarray:
-    """The model's mean variance (n, measurements) at the nodes that are read."""
-    stds = [each.readout.parts[0].with_std(u.reshape(-1, u.shape[-1]), {})[1] for each in measurements]
-    return np.column_stack([(std**2).reshape(len(u), -1).mean(1) for std in stds]) + 1e-200
+def _compared(measurements: Sequence[Measurement], u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The measured less the predicted values (n, S), and the size (n, measurements) of the model's error."""
+    gaps, sizes = [], []
+    for each in measurements:
+        values, variance = each.predicted(u.reshape(-1, u.shape[-1]))
+        gaps.append(each.values - values.reshape(*u.shape[:2], -1))
+        sizes.append(variance.reshape(u.shape[:2]).mean(1) + 1e-200)
+    return _measured(measurements, gaps), np.column_stack(sizes)
 
 
 def _measured(measurements: Sequence[Measurement], arrays: Sequence[np.ndarray]) -> np.ndarray:

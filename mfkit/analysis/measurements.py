@@ -1,6 +1,6 @@
 """Measurements of a model's scalars, responses, or fields at a few sensors."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from mfkit.analysis.fitted import Fitted
 from mfkit.analysis.readout import Readout, Span
-from mfkit.analysis.responses import response_named
+from mfkit.analysis.responses import Response, response_named
 from mfkit.data.columns import named_columns, numbers
 from mfkit.errors import MfkitError, unknown
 from mfkit.mesh.domain import Domain
@@ -23,14 +23,22 @@ _STILL = 0.005  # share of its size by which a mesh may move under fixed sensors
 class Measurement:
     """The `values` (E, S) of S sensors in E experiments, NaN where there is none, and their `std` (E, S).
 
-    `predicted` maps unit inputs (n, d) to the sensors' values (n, S), whose error the `readout` can draw.
+    The `readout` reads the sensors from the model. For a field's `response` it has only some of the nodes.
     """
 
     quantity: str
     values: np.ndarray
     std: np.ndarray
-    predicted: Callable[[np.ndarray], np.ndarray]
     readout: Readout
+    response: Response | None = None
+
+    def predicted(self, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The sensors' values (n, S) at `u` (n, d), and the model's mean variance (n,) at the nodes that are read."""
+        field, *others = self.readout.parts
+        mean, std = field.with_std(u, {})
+        if self.response and self.response.kind:
+            return self.response.value(u)[:, None], (std**2).mean(1)
+        return self.readout.combine(mean, *(part.mean(u, {}) for part in others)), (std**2).mean(1)
 
 
 def measurements_of(
@@ -52,18 +60,14 @@ def measurements_of(
         )
         if text not in model.quantities or model.quantities[text].mesh.size == 1:
             response = response_named(model, text)
-
-            def predicted(u: np.ndarray, value: Callable[[np.ndarray], np.ndarray] = response.value) -> np.ndarray:
-                return value(u)[:, None]
-
-            found.append(Measurement(response.name, values, stds, predicted, response.readout(pilot)))
+            found.append(Measurement(response.name, values, stds, response.readout(pilot), response))
             continue
         used = np.isfinite(values).any(0)
         if own_at is None:
             readout = _at_nodes(model, text, np.flatnonzero(used))
         else:
             readout = _at_points(model, text, _points(model, text, own_at)[used], pilot)
-        found.append(Measurement(text, values[:, used], stds[:, used], readout.mean, readout))
+        found.append(Measurement(text, values[:, used], stds[:, used], readout))
     if (count := sum(np.isfinite(each.values).sum() for each in found)) > _MOST_VALUES:
         raise MfkitError(f"There are {count:,} measured values; the limit is {_MOST_VALUES:,}. Leave some out.")
     return found

@@ -10,7 +10,7 @@ from mfkit.analysis.fitted import progress
 LogDensity = Callable[[np.ndarray], np.ndarray]
 
 CONVERGED = 1.05  # the largest R-hat of chains that have mixed
-_ROUND, _MOST_ROUNDS = 100, 30  # steps between checks, and their number
+_ROUND, _MOST_ROUNDS = 40, 60  # steps between checks, and their number
 
 
 def best_of(density: LogDensity, scores: np.ndarray) -> np.ndarray:
@@ -21,7 +21,7 @@ def best_of(density: LogDensity, scores: np.ndarray) -> np.ndarray:
 
 def settled(density: LogDensity, walkers: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The `walkers` after a burn-in. Those that are caught on a far lower peak restart beside others."""
-    state = _sampler(density, walkers, rng).run_mcmc(walkers, _ROUND // 2, skip_initial_state_check=True, store=False)
+    state = _sampler(density, walkers, rng).run_mcmc(walkers, _ROUND, skip_initial_state_check=True, store=False)
     walkers, unknowns = state.coords, walkers.shape[1]
     is_caught = state.log_prob < np.quantile(state.log_prob, 0.9) - 10 - unknowns
     others = rng.choice(walkers[~is_caught], is_caught.sum())
@@ -46,11 +46,18 @@ def r_hat(chains: np.ndarray) -> float:
 
 
 def _sampler(density: LogDensity, walkers: np.ndarray, rng: np.random.Generator) -> Any:
-    """Differential evolution follows ridges. Its full steps jump between peaks, and its short ones follow curves."""
+    """Differential evolution follows ridges, and curved ones by its short steps. Draws from a density that is fitted
+    to the walkers mix fast in few unknowns, and jump between peaks."""
     import emcee
 
-    move = emcee.moves.DEMove
-    moves = [(move(), 0.6), (move(gamma0=1.0), 0.15), (move(gamma0=0.15), 0.25)]
+    class FittedMove(emcee.moves.KDEMove):
+        def get_proposal(self, moving: np.ndarray, others: Any, random: Any) -> tuple[np.ndarray, np.ndarray]:
+            try:
+                return super().get_proposal(moving, others, random)
+            except np.linalg.LinAlgError:  # the walkers lie on too thin a ridge for a density
+                return moving, np.zeros(len(moving))
+
+    moves = [(FittedMove(), 0.45), (emcee.moves.DEMove(), 0.4), (emcee.moves.DEMove(gamma0=0.15), 0.15)]
     sampler = emcee.EnsembleSampler(*walkers.shape, density, moves=moves, vectorize=True)
     sampler.random_state = np.random.RandomState(rng.integers(2**32)).get_state()
     return sampler

@@ -18,7 +18,7 @@ from mfkit.studies.greedy import MOST_RUNS, Offer
 #: Of all errors. The heavy tails of a few runs would spend the budget on long shots, and normal ones underflow.
 FREEDOM = 30.0
 _INDIRECT = 0.5  # share of a cheap run's gain that counts, since only a trusted run can realise it
-_LEEWAY = 10.0  # factor by which the model's variance may exceed the planning model's and have the same causes
+_LEEWAY = 2.0  # factor by which the model's variance may exceed the planning model's and have the same causes
 _WORTHWHILE = 1e-4  # share of the first run's gain per cost below which a batch ends
 _SECOND_BEST = 0.25  # share of the gain per cost of a run that is too dear, below which the rest of the budget is kept
 _HOPE = 0.5  # a planned run is taken to come out better than its mean by so many standard deviations
@@ -50,13 +50,14 @@ def gains(forecast: Forecast, codes: np.ndarray, moments: dict[Response, Moments
 class _Uncertainty:
     """One response's error at the candidates as runs are planned.
 
-    The model gives its scale `std` (N,). The `terms` are in units of the response's `variance` over the trusted runs.
+    The model gives its scale `std` (N,). The `terms` add up to the mean over the N candidates of the squared error,
+    as a share of the response's `variance` over the trusted runs.
     """
 
     def __init__(self, terms: Sequence[Term], std: np.ndarray, variance: float) -> None:
         self._parts = [Variances(term) for term in terms]
         self._scale = std**2 / self._total()
-        self._explained = np.minimum(_LEEWAY * variance / self._scale, 1)
+        self._explained = np.minimum(_LEEWAY * variance * len(std) / self._scale, 1)
 
     @property
     def std(self) -> np.ndarray:

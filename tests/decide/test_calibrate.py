@@ -46,7 +46,7 @@ def test_errors_that_go_together_do_not_average_out(model):
     def information(points):
         measurements = measurements_of(model, {"T": np.zeros(len(points))}, 1e-7, points, 1, u[0])
         likelihood = Likelihood.near(measurements, u, np.random.default_rng(0))
-        return np.sum((np.ones(len(points)) @ likelihood.basis / likelihood.std(u)) ** 2)
+        return np.sum(likelihood.change(u, u + 1e-3) ** 2)
 
     assert information(np.linspace(0.5, 0.501, 20)) < 1.5 * information([0.5])
 
@@ -64,12 +64,12 @@ def test_sensors_read_nodes_and_times_that_vary(model, quick):
     u, measured = np.array([[0.3, 0.6]]), np.full(150, np.nan)
     measured[[5, 90]] = 1
     [found] = measurements_of(model, {"T": measured}, 0.1, None, 1, u)
-    assert found.predicted(u)[0] == pytest.approx(model.quantities["T"].mean(u, {})[0, [5, 90]])
+    assert found.predicted(u)[0][0] == pytest.approx(model.quantities["T"].mean(u, {})[0, [5, 90]])
     ends = np.linspace(1, 2, 7)
     times = [np.linspace(0, end, 30) for end in ends]
     history = quick(ends, {"y": [t**2 for t in times]}, {"nodes": times})
     [found] = measurements_of(history, {"y": [0, 0]}, 0.1, [0.5, 0.9], 1, u[:, :1])
-    assert found.predicted(np.array([[0.2], [0.8]])) == pytest.approx(np.array([[0.25, 0.81]] * 2), abs=0.01)
+    assert found.predicted(np.array([[0.2], [0.8]]))[0] == pytest.approx(np.array([[0.25, 0.81]] * 2), abs=0.01)
 
 
 @pytest.mark.parametrize(
