@@ -14,6 +14,11 @@ def units(level: Level) -> list[np.ndarray]:
     return [np.flatnonzero(level.groups == group) for group in np.unique(level.groups)]
 
 
+def is_coarse(level: Level) -> bool:
+    """Whether the runs fall into fewer than five groups, as on a grid with three values of an input."""
+    return len(units(level)) < min(len(level), 5)
+
+
 def make_folds(level: Level, count: int, seed: int = 0) -> list[np.ndarray]:
     """At most `count` folds of whole units. They depend on the inputs, the groups and the seed alone."""
     parts = units(level)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mfkit.core import metrics
-from mfkit.core.folds import make_folds, units
+from mfkit.core.folds import is_coarse, make_folds, units
 from mfkit.core.frame import SMALL_FIELD
 from mfkit.core.level import Level
 from mfkit.core.quantity import Quantity
@@ -19,7 +19,6 @@ from mfkit.validation.scaling import scaling
 from mfkit.validation.verdict import TOO_FEW, does_harm, verdict
 
 _MARGIN = 1.25  # by which widened error bars may exceed the reported error
-_FEWEST_GROUPS = 5
 
 
 @dataclass(frozen=True)
@@ -77,8 +76,7 @@ class KFold(Validation):
         widening = _widening(truth, chosen.mean, reach)
         if scale.overconfidence is not None:
             # Folds that extrapolate may ask for bands far wider than the model's error, and a few groups for anything.
-            is_coarse = len(units(target)) < min(len(target), _FEWEST_GROUPS)
-            widening = scale.overconfidence if is_coarse else min(widening, _MARGIN * scale.overconfidence)
+            widening = scale.overconfidence if is_coarse(target) else min(widening, _MARGIN * scale.overconfidence)
         return Assessment(scores, held_out, max(widening, 1.0), predictor if is_harmed else None)
 
 

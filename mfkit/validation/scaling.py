@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mfkit.core.folds import is_coarse
 from mfkit.core.level import Level
 from mfkit.core.quantity import Quantity
 from mfkit.core.subset import some_rows
@@ -56,19 +57,20 @@ def scaling(model: Quantity, held: Predictions, folds: Sequence[np.ndarray], que
         rough = lasting + ratio**2 * (seen - lasting)
         corrected = at_queries * max(seen / claimed, 1)
         variance = np.nanvar(truth, axis=0).mean()
-        squared = np.clip(_from_far_folds(rough, at_queries, corrected, variance), lasting, seen)
+        squared = np.clip(_from_far_folds(rough, at_queries, corrected, variance, is_coarse(target)), lasting, seen)
     return Scaling(float(np.sqrt(squared / seen)), float(np.sqrt(squared / at_queries)))
 
 
-def _from_far_folds(rough: float, own: float, corrected: float, variance: float) -> float:
+def _from_far_folds(rough: float, own: float, corrected: float, variance: float, coarse: bool) -> float:
     """The mean squared error, where the held-out runs are so far from the rest that the response's smoothness decides.
 
     It is the geometric mean of three guesses: the `rough` GP's, the model's `own`, and that `corrected` for what the
     model failed to expect of the held-out runs. Once the runs resolve a response its error falls faster than all three
-    say, and until then it hides features between them. So the result is bent by its size against the runs' `variance`.
+    say, and until then it hides features between the levels of a `coarse` grid. So the result is bent by its size
+    against the runs' `variance`.
     """
     guess = np.cbrt([rough, own, corrected]).prod()
-    return guess * min(guess / (_RESOLVED**2 * variance + 1e-300), _MOST_BENT**2) ** _BEND
+    return guess * min(guess / (_RESOLVED**2 * variance + 1e-300), _MOST_BENT**2 if coarse else 1.0) ** _BEND
 
 
 def _geometric_ratio(target: Level, folds: Sequence[np.ndarray], queries: np.ndarray) -> float:

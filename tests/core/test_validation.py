@@ -7,13 +7,18 @@ from core.samples import QUERIES, QUICK, curves, fields, rms, waves
 import mfkit
 
 
+def unplaced(*sizes):
+    """Without coordinates `auto` trains no network, which would take most of the time."""
+    return [replace(source, nodes=None) for source in fields(*sizes)]
+
+
 def scores(model):
     return model.summary["quantities"]["outputs"]
 
 
 @pytest.mark.parametrize("method", ["F-MFPCA-AR1", "auto"])
 def test_a_held_out_snapshot_never_reaches_its_own_fold(method):
-    hf, lf = fields()
+    hf, lf = unplaced()
     spoilt = replace(hf, outputs=hf.outputs * np.where(np.arange(8) == 3, 100, 1)[:, None], trusted=True)
     clean, dirty = (mfkit.fit([each, lf], method, ["validation.folds=3"]).held_out["outputs"] for each in (hf, spoilt))
     own = clean.fold == clean.fold[np.argsort(hf.inputs[:, 0]).tolist().index(3)]
@@ -51,7 +56,7 @@ def test_copies_and_groups_are_held_out_together():
 
 
 def test_the_verdict_tells_help_from_noise_and_from_too_few_runs():
-    hf, lf = fields(10, 40)
+    hf, lf = unplaced(10, 40)
     noise = replace(lf, outputs=np.random.default_rng(0).normal(size=lf.outputs.shape))
     five = ["validation.folds=5"]
     helped, useless = scores(mfkit.fit([hf, lf], overrides=five)), scores(mfkit.fit([hf, noise], overrides=five))
