@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mfkit.core.folds import is_coarse
+from mfkit.core.folds import is_coarse, units
 from mfkit.core.level import Level
 from mfkit.core.quantity import Quantity
 from mfkit.core.subset import some_rows
@@ -51,7 +51,7 @@ def scaling(model: Quantity, held: Predictions, folds: Sequence[np.ndarray], que
         return Scaling(1.0, None)
 
     ratio, lasting = _geometric_ratio(target, folds, queries), min(at_runs, at_queries, seen)
-    if ratio > _FAR:
+    if ratio > _FAR and len(units(target)) == len(target):
         squared = lasting + (_SHORTFALL * ratio) ** 2 * (seen - lasting)
     else:
         rough = lasting + ratio**2 * (seen - lasting)
@@ -62,7 +62,7 @@ def scaling(model: Quantity, held: Predictions, folds: Sequence[np.ndarray], que
 
 
 def _from_far_folds(rough: float, own: float, corrected: float, variance: float, coarse: bool) -> float:
-    """The mean squared error, where the held-out runs are so far from the rest that the response's smoothness decides.
+    """The mean squared error, where whole groups or few runs are held out, so that the response's smoothness decides.
 
     It is the geometric mean of three guesses: the `rough` GP's, the model's `own`, and that `corrected` for what the
     model failed to expect of the held-out runs. Once the runs resolve a response its error falls faster than all three

@@ -77,7 +77,7 @@ def test_finite_difference_steps_are_held_out_with_their_run():
 @pytest.mark.parametrize("count", [5, 6, 8])
 def test_with_few_runs_the_error_is_that_of_the_whole_model(count):
     x, between = np.linspace(0, 1, count), np.linspace(0, 1, 101)[:, None]
-    model = mfkit.fit([expensive(x, np.sin(4 * x))], "kriging")
+    model = mfkit.fit([expensive(x, np.sin(4 * x))])
     assert 1 / 3 < facts(model)["cv_rms"] / error(model, between, np.sin(4 * between)) < 3
     assert facts(model)["cv_scale"] < 0.3
 
@@ -123,7 +123,7 @@ def test_chance_leaves_few_gaps_and_a_hypercube_none():
 
 
 def test_inputs_that_move_together_are_named():
-    u = hypercube(20)[:, [0, 0, 2]]
+    u = hypercube(20, 1)[:, [0, 0, 2]]
     with pytest.warns(mfkit.MfkitWarning, match="'x0' and 'x1' move together"):
         model = mfkit.fit([expensive(u, np.sin(5 * u[:, 0]) + u[:, 2])], overrides=QUICK)
     assert facts(model)["tied_inputs"] == ["x0", "x1"]
