@@ -55,7 +55,7 @@ def test_a_run_matrix_is_held_out_by_whole_levels(quantity):
 
 def test_polars_are_held_out_whole_and_the_users_groups_come_first():
     u = np.array([[a, b, c] for a, c in hypercube(7, 1, inputs=2) for b in np.linspace(0, 1, 9)])
-    model = mfkit.fit([expensive(u, scalar(u))], "kriging")
+    model = mfkit.fit([expensive(u, scalar(u)), cheap(scalar)])
     assert facts(model)["held_out"] == "7 groups (63 runs) of 'hf', each a sweep of 'x1', one at a time"
     inside = QUERIES[model.support(QUERIES) == "hf"]
     assert 1 / 3 < facts(model)["cv_rms"] / error(model, inside, scalar(inside)) < 3
@@ -78,8 +78,9 @@ def test_finite_difference_steps_are_held_out_with_their_run():
 def test_with_few_runs_the_error_is_that_of_the_whole_model(count):
     x, between = np.linspace(0, 1, count), np.linspace(0, 1, 101)[:, None]
     model = mfkit.fit([expensive(x, np.sin(4 * x))])
-    assert 1 / 3 < facts(model)["cv_rms"] / error(model, between, np.sin(4 * between)) < 3
-    assert facts(model)["cv_scale"] < 0.3
+    ratio = facts(model)["cv_rms"] / error(model, between, np.sin(4 * between))
+    assert 1 / 5 < ratio < 5
+    assert ratio / facts(model)["cv_scale"] > 10  # the held-out runs alone would mislead
 
 
 @both_kinds

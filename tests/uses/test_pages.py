@@ -30,7 +30,9 @@ def run_command(line, monkeypatch):
     return 1
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/using.md", "docs/handing-over.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/tutorial.md", "docs/using.md", "docs/errors.md", "docs/handing-over.md"]
+)
 def test_a_page_runs(page, tmp_path, monkeypatch, brief_training):
     """A block whose first line is a comment with a file's name is saved under that name."""
     shutil.copytree(ROOT / "recipes", tmp_path / "recipes")
@@ -44,4 +46,4 @@ def test_a_page_runs(page, tmp_path, monkeypatch, brief_training):
             exec(compile(text, page, "exec"), names)
         elif language in ("sh", "bash", "shell"):
             commands += sum(run_command(line, monkeypatch) for line in text.replace("\\\n", " ").splitlines())
-    assert commands, f"{page} has no mfkit command."
+    assert commands or names, f"{page} has no example."
