@@ -78,7 +78,7 @@ def test_many_queries_give_the_same_as_few_and_a_branch_not_taken_costs_nothing(
     assert len(in_order(graph.specialised(["y"], ["x", "run"]))) == 1
 
 
-@pytest.mark.parametrize("step", [np.sin, len, bool, np.asarray, lambda x: x[:, 0], lambda x: x.sum(0), np.median])
+@pytest.mark.parametrize("step", [np.arctan, len, bool, np.asarray, lambda x: x[:, 0], lambda x: x.sum(0), np.median])
 def test_what_cannot_be_recorded_is_refused_with_a_pointer(step):
     with pytest.raises(mfkit.MfkitError, match=r"docs/extending\.md"):
         step(placeholder("x", 4))

@@ -56,7 +56,7 @@ def test_the_report_and_evaluate_name_runs_from_a_saved_bundle(tmp_path, monkeyp
     (tmp_path / "runs.csv").write_text("\n".join(lines))
     (tmp_path / "new.csv").write_text("# spare runs\na,b\n0.5,0.5\n3,3\n1.5,\n")
     (tmp_path / "study.yaml").write_text(
-        "data: {inputs: [a], outputs: [b], sources: {s: {path: runs.csv, where: {flap: 0}}}}"
+        "data: {inputs: [a], outputs: [b], sources: {s: {path: runs.csv, where: {flap: 0}, trusted: true}}}"
     )
     main(["fit", "study.yaml", "method=kriging", "tracking=none", "bundle=model.zarr.zip"])
     [worst] = worst_runs(Subject(mfkit.load("model.zarr.zip"), "b"))

@@ -181,7 +181,7 @@ def test_against_scores_the_old_model_as_evaluate_does(table, old_table):
 def test_against_names_each_run_and_setting_that_differs():
     def fitted(values, name="lab", overrides=()):
         labels = [f"at {x}" for x in values]
-        source = Source(list(values), list(values.values()), name=name, labels=labels)
+        source = Source(list(values), list(values.values()), name=name, labels=labels, trusted=True)
         return mfkit.fit([source], "kriging", [*QUICK, *overrides])
 
     before = {0: 0, 1: 1, 2: np.nan, 3: 3, 4: 4, 5: 5, 6: 6}
