@@ -101,7 +101,7 @@ def calibrate(
         "undetermined": _undetermined(unknowns, likelihood, some[:32], rng),
         "outside": float(unsupported(model, np.vstack(list(some)), [each.quantity for each in measurements]).mean()),
     }
-    for message in _doubts(**draws.attrs):
+    for message in _cautions(**draws.attrs):
         warnings.warn(message, MfkitWarning, 3)
     return draws
 
@@ -140,18 +140,18 @@ def _undetermined(
 ) -> list[str]:
     """The numeric inputs that take part in a direction in which the measurements say less than the prior.
 
-    That is judged at each of the posterior's `codes`, by the Fisher information J'J in units of the prior's spread,
+    That is judged at each of the posterior's `codes`, by the Fisher information J'J in units of the prior's std,
     so a curved ridge counts as a straight one does.
     """
     space = unknowns.prior.space
     names = [name for name in unknowns.free if name not in space.categories]
     if not names:
         return []
-    spread = unknowns.codes(rng.standard_normal((512, len(unknowns.free))))[:, 0].std(0)
+    std = unknowns.codes(rng.standard_normal((512, len(unknowns.free))))[:, 0].std(0)
     u, slopes = unknowns.unit(codes), []
     for name in names:
-        step = np.zeros(len(spread))
-        step[space.slices[name]] = 1e-3 * spread[space.slices[name]]
+        step = np.zeros(len(std))
+        step[space.slices[name]] = 1e-3 * std[space.slices[name]]
         slopes.append(likelihood.change(u, unknowns.unit(unknowns.region.solved(codes + step))) / 1e-3)
     jacobians = np.stack(slopes, axis=2)
     information, directions = np.linalg.eigh(jacobians.transpose(0, 2, 1) @ jacobians)
@@ -159,25 +159,25 @@ def _undetermined(
     return [name for name, share in zip(names, shares, strict=True) if share > 0.02]
 
 
-def _doubts(r_hat: float, misfit_chance: float, undetermined: list[str], outside: float) -> list[str]:
-    doubts = []
+def _cautions(r_hat: float, misfit_chance: float, undetermined: list[str], outside: float) -> list[str]:
+    cautions = []
     if misfit_chance < _MISFIT:
-        doubts.append(
+        cautions.append(
             "No inputs explain the measurements within `std` and the model's error, so do not trust the posterior. "
             "Check the units, `std`, the known inputs and the range of the priors."
         )
     elif len(undetermined) > 1:
-        doubts.append(
+        cautions.append(
             f"The measurements cannot tell {', '.join(undetermined)} apart: other combinations of them fit as well, "
             "so the priors decide. Measure something else, or fix some of them in `known`."
         )
     elif undetermined:
-        doubts.append(f"The measurements say little about {undetermined[0]}, so its posterior is much like its prior.")
+        cautions.append(f"The measurements say little about {undetermined[0]}, so its posterior is much like its prior.")
     if r_hat >= CONVERGED:
-        doubts.append(
+        cautions.append(
             f"The sampler has not converged (R-hat is {r_hat:.2f}), so the draws may misjudge the posterior. It may "
             "have separate peaks or a thin ridge: narrow the priors, or fix some inputs in `known`."
         )
     if outside > _OUTSIDE:
-        doubts.append(f"{100 * outside:.0f} % of the posterior lies where no source has data. Add runs there.")
-    return doubts
+        cautions.append(f"{100 * outside:.0f} % of the posterior lies where no source has data. Add runs there.")
+    return cautions

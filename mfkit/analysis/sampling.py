@@ -41,7 +41,7 @@ def sample(density: LogDensity, walkers: np.ndarray, count: int, rng: np.random.
 
 
 def r_hat(chains: np.ndarray) -> float:
-    """The spread of all `chains` (steps, walkers, k) over that within each (Gelman and Rubin 1992), at its worst."""
+    """The scatter of all `chains` (steps, walkers, k) over that within each (Gelman and Rubin 1992), at its worst."""
     return float(np.sqrt(chains.var(axis=(0, 1)) / (chains.var(0).mean(0) + 1e-300)).max())
 
 

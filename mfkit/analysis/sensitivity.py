@@ -40,7 +40,7 @@ def sensitivity(
     power = (int(samples - 1) // REPEATS).bit_length()
     pairs = [qmc.Sobol(2 * len(space.names), rng=rng).random_base2(power) for _ in range(REPEATS)]
     codes = np.array([[distribution.codes(half) for half in np.hsplit(pair, 2)] for pair in pairs])
-    _warn_of_doubts(model, codes[0, 0], subjects)
+    _warn_of_limits(model, codes[0, 0], subjects)
     pilot = space.unit(codes[:, 0].reshape(-1, codes.shape[-1])[:_PILOT])
     result = {}
     for name, subject in subjects.items():
@@ -61,7 +61,7 @@ def _subjects(model: Fitted, only: Any) -> dict[str, Quantity | Response]:
     return subjects
 
 
-def _warn_of_doubts(model: Fitted, codes: np.ndarray, subjects: Mapping[str, Quantity | Response]) -> None:
+def _warn_of_limits(model: Fitted, codes: np.ndarray, subjects: Mapping[str, Quantity | Response]) -> None:
     names = [each.name if isinstance(each, Response) else name for name, each in subjects.items()]
     if (outside := unsupported(model, codes, names).mean()) > 0.05:
         warnings.warn(

@@ -132,7 +132,7 @@ def support_of(level: Level, categories: Sequence[int] = ()) -> Support:
 
 
 def typical_queries(level: Level, support: Support, categories: Sequence[int], gapless: Sequence[int]) -> np.ndarray:
-    """New queries that are spread evenly over a source's `support`.
+    """New queries that are spaced evenly over a source's `support`.
 
     They have the `categories` of its runs. In the other `gapless` columns they lie between two runs.
     """

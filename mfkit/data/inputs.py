@@ -20,7 +20,7 @@ class Inputs:
     per name (a single column if it has two names). `low` and `high` (c,) are the design space in codes.
 
     Models see `unit(codes)`: the columns `active`, scaled to [0, 1]. Those leave out inputs that never vary and are
-    sorted by name, so that the order of a user's columns decides nothing. The inputs in `logs`, whose runs are spread
+    sorted by name, so that the order of a user's columns decides nothing. The inputs in `logs`, whose runs range
     over decades, are scaled by their logarithm. An input in `periods` is active twice: as the sine and the cosine of
     its phase. `integers` and `constraints` limit the designs that are proposed, and do not change a prediction.
     """

@@ -67,7 +67,7 @@ def match_inputs(
 
 
 def spans_decades(values: np.ndarray) -> bool:
-    """Whether an input's runs were spread by ratios: they are far likelier to be log-uniform than uniform."""
+    """Whether an input's runs were spaced by ratios: they are far likelier to be log-uniform than uniform."""
     x = np.unique(values[~np.isnan(values)])
     if x[0] <= 0 or x[-1] < _LOG_RATIO * x[0]:
         return False
