@@ -12,7 +12,8 @@ links:
 - geometry: plain
 - kernel: squared_exponential
 - adapt: false
-  kernel: squared_exponential
+  plane: true
+  cheap: nonlinear
 - difference: true
 
 # The candidates that do not.

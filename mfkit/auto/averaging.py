@@ -7,13 +7,15 @@ import numpy as np
 
 from mfkit.auto.constants import (
     EVIDENCE,
+    FIELD_OPTIMISM,
     FIELD_RECORD,
+    FITTED_RUNS,
+    FREEDOM,
     LEAST_WEIGHT,
-    OVERFIT,
     PRIOR_RUNS,
     RETUNED_RUNS,
+    SCALAR_OPTIMISM,
     SCALAR_RECORD,
-    SEEN,
 )
 from mfkit.auto.link import FittedLink, Known, run_noise
 from mfkit.auto.model import Average
@@ -27,6 +29,11 @@ class HeldOutLinks:
 
     residuals: np.ndarray
     variances: np.ndarray
+    noises: np.ndarray  # (C, n): the part of the variances that is noise
+
+    def of(self, keep: np.ndarray) -> "HeldOutLinks":
+        """Those of some links."""
+        return HeldOutLinks(self.residuals[keep], self.variances[keep], self.noises[keep])
 
 
 def hold_out(
@@ -38,21 +45,31 @@ def hold_out(
     """
     groups, every = units(level), np.arange(len(level))
     folds = make_folds(level, 5) if retune and len(level) <= RETUNED_RUNS else [every]
-    residuals, variances = (
-        np.empty((len(cases), len(links), *level.y.shape)),
-        np.empty((len(cases), len(links), len(level))),
-    )
+    residuals = np.empty((len(cases), len(links), *level.y.shape))
+    variances, noises = np.empty((2, len(cases), len(links), len(level)))
     for index, link in enumerate(links):
         for fold in folds:
             tuned = link if len(folds) == 1 else link.retuned(level, cases[0], np.delete(every, fold))
             holdout = [(rows, rows) for rows in groups if len(folds) == 1 or rows[0] in fold]
             for case, known in enumerate(cases if link.sources else cases[:1]):
                 mean, variance, noise = tuned.predict(level.u, known, holdout)
-                residuals[case:, index, fold], variances[case:, index, fold] = (
-                    (level.y - mean)[fold],
-                    (variance + noise)[fold, 0],
-                )
-    return [HeldOutLinks(*pair) for pair in zip(residuals, variances, strict=True)]
+                residuals[case:, index, fold] = (level.y - mean)[fold]
+                variances[case:, index, fold] = (variance + noise)[fold, 0]
+                noises[case:, index, fold] = np.broadcast_to(noise, variance.shape)[fold, 0]
+    if len(folds) > 1:
+        residuals *= _hindsight(links, level, residuals[0])[:, None, None]
+    return [HeldOutLinks(*parts) for parts in zip(residuals, variances, noises, strict=True)]
+
+
+def _hindsight(links: Sequence[FittedLink], level: Level, residuals: np.ndarray) -> np.ndarray:
+    """The factor (C,) on each link's errors. A link that keeps the source's own geometry fixed has seen the held-out
+    runs through it. That flatters it as much as it would flatter a link that searches the geometry again."""
+    searching = [index for index, link in enumerate(links) if not link.sources and link.view is None]
+    if not searching:
+        return np.ones(len(links))
+    flattered = level.y - links[searching[0]].predict(level.u, {}, [(rows, rows) for rows in units(level)])[0]
+    factor = max(float(typical_error(level, residuals[searching[0]]) / typical_error(level, flattered)), 1.0)
+    return np.array([1.0 if link.sources or link.view is None else factor for link in links])
 
 
 def typical_error(level: Level, residuals: np.ndarray) -> np.ndarray:
@@ -88,9 +105,15 @@ def averaged(
     scaled = residuals / np.sqrt(variance * len(level))[:, None]
     seen, count = (scaled**2).sum(), len(units(level))
     # A handful of runs says little of the size of the errors, so that is shrunk toward what the GPs expect.
-    size = SEEN * (count * seen + PRIOR_RUNS) / (count + PRIOR_RUNS) * (1 if retuned else 1 + OVERFIT / count)
+    size = (count * seen + PRIOR_RUNS) / (count + PRIOR_RUNS)
+    optimism = FIELD_OPTIMISM if retuned else SCALAR_OPTIMISM * (1 + FITTED_RUNS / count)
     pattern = _compact(scaled * (size / seen) ** 0.5) if seen else np.zeros((1, level.y.shape[1]))
-    return Average(tuple(links), weights, pattern, np.tensordot(weights, missed.residuals, 1))
+    noise = float(weights @ held.noises.mean(1))
+    # Noise is normal, and many runs fix its size; it is the model's own error that has heavy tails.
+    model_share = max(1 - (noise + run_noise(level).mean()) / variance.mean(), 1e-3)
+    freedom = min(max(count - 1, 2), FREEDOM / model_share**2)
+    missed_by = np.tensordot(weights, missed.residuals, 1)
+    return Average(tuple(links), weights, pattern, optimism, freedom, missed_by, noise**0.5)
 
 
 def worthwhile(links: Sequence[FittedLink], *weights: np.ndarray) -> np.ndarray:

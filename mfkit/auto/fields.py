@@ -9,15 +9,18 @@ import numpy as np
 from mfkit.auto.amplitude import Scaled, factored
 from mfkit.auto.averaging import typical_error
 from mfkit.auto.constants import (
+    FEWEST_STEPS,
     FINAL_STEPS,
     FORM_RECORD,
-    LEAST_WEIGHT,
-    NETWORK_HANDICAP,
+    LEAST_SHARE,
+    LINKS_VARIANCE,
+    NETWORK_GAIN,
+    NETWORK_GAP,
     NETWORK_RECORD,
-    NETWORK_SCATTER,
-    NETWORK_SEEN,
+    SCALED_HANDICAP,
     TRIAL_STEPS,
 )
+from mfkit.auto.extremes import bounded
 from mfkit.auto.model import Ladder
 from mfkit.auto.network import Network, Training, suits_network
 from mfkit.core.contract import Predictor, Runs
@@ -33,22 +36,26 @@ Fit = Callable[[Sequence[Level]], Ladder]
 
 @dataclass(frozen=True, eq=False)
 class WithNetwork(Predictor):
-    """The `ladder` and the `network`, which has this `share`. Their average has `gain` times the ladder's error."""
+    """The `ladder` and the `network`, which has this `share`. Their average has `gain` times the ladder's error.
+
+    Fresh cheap runs help the ladder alone, so with them the network has the `fresh_share`.
+    """
 
     ladder: Ladder
     network: Network
     frame: Frame
     share: float
+    fresh_share: float
     gain: float
 
     def predict(self, u: Values, runs: Runs) -> Estimate:
         smooth = self.ladder.predict(u, runs)
         gap = self.network.predict(u, {}).mean - replace(smooth, errors=()).on_nodes(self.frame).mean
+        given = self.ladder.all_given(runs)
+        share = self.share if given is None else np.where(given, self.fresh_share, self.share)
         # Where the two disagree there is a sharp feature whose place is unsure.
-        apart = Deviations((gap * (NETWORK_SCATTER * 0.25) ** 0.5 * self.gain,))
-        return smooth.scaled(1.0, NETWORK_SEEN * self.gain**2) + Estimate(
-            0.0, nodal=Estimate(self.share * gap, (apart,))
-        )
+        apart = Deviations((gap * (NETWORK_GAP * self.gain),))
+        return smooth.scaled(1.0, LINKS_VARIANCE * self.gain**2) + Estimate(0.0, nodal=Estimate(share * gap, (apart,)))
 
     def describe(self) -> dict[str, Any]:
         shares = {"smooth": 1 - self.share, "network": self.share}
@@ -86,7 +93,7 @@ def improved(levels: Sequence[Level], plain: Ladder, fields: Fit, scalars: Fit, 
     if (parts := factored(levels)) is not None:
         amplitude, shape, size = scalars(parts.amplitudes), fields(parts.shapes), parts.amplitudes[0].y
         guess = (size - amplitude.average.residuals) * (parts.shapes[0].y - shape.average.residuals)
-        errors["scaled"] = float(typical_error(target, size * parts.shapes[0].y - guess))
+        errors["scaled"] = SCALED_HANDICAP * float(typical_error(target, size * parts.shapes[0].y - guess))
         models["scaled"] = scaled = Scaled(parts.splits, target.y.shape[1], target.nodal_frame.origin, amplitude, shape)
 
     best = min(errors, key=errors.__getitem__)
@@ -101,9 +108,10 @@ def improved(levels: Sequence[Level], plain: Ladder, fields: Fit, scalars: Fit, 
     weights = {
         name: (errors[best] / errors[name]) ** (2 * FORM_RECORD) for name in sorted(errors, key=errors.__getitem__)
     }
-    weights = {name: weight for name, weight in weights.items() if weight > 5 * LEAST_WEIGHT}
+    weights = {name: weight for name, weight in weights.items() if weight > LEAST_SHARE}
     shares = tuple(weight / sum(weights.values()) for weight in weights.values())
-    return Forms({name: models[name] for name in weights}, shares, target.frame)
+    forms = Forms({name: models[name] for name in weights}, shares, target.frame)
+    return bounded(forms, target, plain.average.residuals)
 
 
 def _with_network(levels: Sequence[Level], ladder: Ladder) -> tuple[Predictor, float]:
@@ -119,12 +127,13 @@ def _with_network(levels: Sequence[Level], ladder: Ladder) -> tuple[Predictor, f
     training.train(TRIAL_STEPS, np.delete(every, held))
     frame, tried = target.nodal_frame, training.network(np.delete(every, held))
     roots = 1.0 if frame.mesh.weights is None else np.sqrt(frame.mesh.weights)
-    ours = (frame.expand(target.y[held]) - tried.mean(target.u[held])) * roots / NETWORK_HANDICAP
+    ours = (frame.expand(target.y[held]) - tried.mean(target.u[held])) * roots / NETWORK_GAIN
     theirs = frame.directions(ladder.average.residuals[held]) * roots
     errors = [float(typical_error(target.rows(held), each)) for each in (ours, theirs)]
-    share = 1 / (1 + (errors[0] / errors[1]) ** (2 * NETWORK_RECORD))
-    if not share > 0.1:
+    odds = (errors[1] / errors[0] * np.array([1, ladder.fresh_gain])) ** (2 * NETWORK_RECORD)
+    share, fresh_share = (odds / (1 + odds)).tolist()
+    if not share > LEAST_SHARE:
         return ladder, 1.0
     gain = min(float(typical_error(target.rows(held), share * ours + (1 - share) * theirs)) / errors[1], 1.0)
-    training.train(int(max(FINAL_STEPS * share**2 * max(1, len(target) / 100) ** 0.5, 300)), every)
-    return WithNetwork(ladder, training.network(every), frame, share, gain), gain
+    training.train(int(max(FINAL_STEPS * share**2 * max(1, len(target) / 100) ** 0.5, FEWEST_STEPS)), every)
+    return WithNetwork(ladder, training.network(every), frame, share, fresh_share, gain), gain

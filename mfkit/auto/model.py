@@ -7,17 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mfkit.auto.constants import (
-    ANCHOR_ODDS,
-    CERTAINTY,
-    FREEDOM,
-    GATE,
-    LOWEST_INSIDE,
-    LOWEST_OUTSIDE,
-    PASSED,
-    SCATTER,
-    TEMP,
-)
+from mfkit.auto.constants import ANCHOR_ODDS, CERTAINTY, FLATTENING, GATE, LOWEST_INSIDE, LOWEST_OUTSIDE, VARIANCE_FLOOR
 from mfkit.auto.link import FittedLink, Known
 from mfkit.auto.logarithm import Logarithm
 from mfkit.auto.reach import Reach
@@ -36,13 +26,17 @@ from mfkit.graph.tensor import Values, for_each, side_by_side, total
 class Average:
     """A source's `links` with their `weights` (C,), and what that average missed of each held-out run.
 
-    The error at a query is expected along `pattern` (t, r), times the root of the links' variance there.
+    The error at a query is expected along `pattern` (t, r), times the root of the links' variance there. That
+    variance is too small by the factor `optimism`, and the error is a Student t with these degrees of `freedom`.
     """
 
     links: tuple[FittedLink, ...]
     weights: np.ndarray
     pattern: np.ndarray
+    optimism: float
+    freedom: float
     residuals: np.ndarray
+    noise_std: float  # of the noise that the links found, as the root of its variance summed over the nodes
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +78,7 @@ class Emulator:
 
     def errors(self) -> np.ndarray:
         """A few vectors (t, K) of latents whose covariance is about that of its error, per unit of its variance."""
-        pattern = self.average.pattern @ self.basis.modes.T
+        pattern = self.average.optimism**0.5 * self.average.pattern @ self.basis.modes.T
         if len(pattern) <= 8:
             return pattern
         return np.random.default_rng(0).choice([-1.0, 1.0], (8, len(pattern))) @ pattern / 8**0.5
@@ -116,6 +110,7 @@ class Ladder(Predictor):
     fresh: the weights if all cheap sources are given as fresh runs.
     floors: the variance of each link (C,) below which its weight no longer rises.
     size: the total variance of the target's runs.
+    fresh_gain: the held-out error with fresh runs, over that without.
     unused: the cheap sources that were left out, as the inputs do not explain them.
     """
 
@@ -127,12 +122,13 @@ class Ladder(Predictor):
     fresh: np.ndarray
     floors: np.ndarray
     size: float
+    fresh_gain: float
     unused: tuple[str, ...] = ()
 
     def with_anchors(self, anchors: Sequence[FittedLink]) -> "Ladder":
         """With these links too, which have no weight within the target's range."""
         none = np.zeros(len(anchors))
-        floors = [0.01 * link.gp.posteriors[0].variance[0] for link in anchors]
+        floors = [VARIANCE_FLOOR * link.gp.posteriors[0].variance[0] for link in anchors]
         average = replace(
             self.average, links=(*self.average.links, *anchors), weights=np.r_[self.average.weights, none]
         )
@@ -147,9 +143,9 @@ class Ladder(Predictor):
         mean, variance, noise = (_weighted(weights, parts) for parts in (means, variances, noises))
 
         # The weights are themselves unsure, so the links' disagreement is measured with flatter ones.
-        roots = np.sqrt(SCATTER * softmax(TEMP * record + standing))
+        roots = np.sqrt(softmax(FLATTENING * record + standing))
         scatter = tuple(roots[:, [index]] * (each - mean) for index, each in enumerate(means))
-        errors: list[Any] = [ErrorTerm(variance, self.average.pattern), Deviations(scatter)]
+        errors: list[Any] = [ErrorTerm(self.average.optimism * variance, self.average.pattern), Deviations(scatter)]
         if any(link.gp.noise for link in links):
             errors.append(ErrorTerm(noise, self.average.pattern, noise=True))
         # At the target's own runs the links have made up for any error of the emulators.
@@ -161,6 +157,11 @@ class Ladder(Predictor):
         ]
         return Estimate(mean, tuple(errors), self._rest_of_fresh_runs(runs, weights))
 
+    def all_given(self, runs: Runs) -> Values | None:
+        """1 if all cheap sources that may come as fresh `runs` do, and else 0. None if there are no such sources."""
+        given = [runs[each.runs.name].given for each in self.emulators if each.runs.name in runs]
+        return reduce(np.multiply, given) if given else None
+
     def _scores(self, u: Values, runs: Runs, known: Mapping[str, Known], variances: Values) -> tuple[Values, Values]:
         """Two parts of each link's log weight (n, C): from its record on the runs, and from its standing at the query.
 
@@ -171,8 +172,8 @@ class Ladder(Predictor):
         if len(links) == 1:
             return np.zeros((1, 1)), np.zeros((1, 1))
         record = np.log(self.average.weights + 1e-300)
-        if given := [runs[name].given for name in known if name in runs]:
-            record = np.where(reduce(np.multiply, given), np.log(self.fresh + 1e-300), record)
+        if (given := self.all_given(runs)) is not None:
+            record = np.where(given, np.log(self.fresh + 1e-300), record)
         remote, standing = self.reach.remoteness(u), 0.0
         inside = 1 / remote
         record = np.maximum(record, LOWEST_INSIDE) * inside + np.maximum(record, LOWEST_OUTSIDE) * (1 - inside)
@@ -196,7 +197,7 @@ class Ladder(Predictor):
         name, links = emulator.runs.name, self.average.links
         using = [index for index, link in enumerate(links) if name in link.sources]
         others = [other for other in known if other != name and any(other in links[i].sources for i in using)]
-        own, size = known[name], np.sqrt(PASSED * known[name].variance)
+        own, size = known[name], np.sqrt(known[name].variance)
 
         def moved(u: Values, shares: Values, *pairs: Values) -> Values:
             by_name = {each.runs.name: each for each in self.emulators}
@@ -228,8 +229,10 @@ class Ladder(Predictor):
             for link, weight in zip(self.average.links, self.average.weights, strict=True)
         ]
         sizes = [(self.runs, self.count), *((each.runs, each.count) for each in self.emulators)]
+        averages = {self.runs.name: self.average, **{each.runs.name: each.average for each in self.emulators}}
         facts = {
             "links": sorted(links, key=lambda link: -link["weight"]),  # type: ignore[operator]
+            "noise_std": {name: each.noise_std for name, each in averages.items() if each.noise_std},
             "emulators": {each.runs.name: each.average.links[0].label for each in self.emulators},
             "approximations": {
                 runs.name: f"{len(runs)} inducing points for {count} runs" for runs, count in sizes if len(runs) < count
@@ -239,7 +242,7 @@ class Ladder(Predictor):
         return {key: value for key, value in facts.items() if value}
 
     def tail_freedom(self) -> float:
-        return min(max(len(self.runs) - 1, 2), FREEDOM)
+        return self.average.freedom
 
 
 def _weighted(weights: Sequence[Values], parts: Sequence[Values]) -> Values:

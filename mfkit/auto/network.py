@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from mfkit.auto.constants import FORGIVEN, HIDDEN, PAIRS, RATE, RUNS_PER_NODE
 from mfkit.auto.link import FittedLink, Link
 from mfkit.auto.perceptron import Soap, backward, forward, initial_layers
 from mfkit.core.contract import Predictor, Runs
@@ -22,10 +23,6 @@ from mfkit.graph.tensor import Values, apply, side_by_side
 from mfkit.mesh.mesh import Mesh
 from mfkit.mesh.transfer import Transfer, build_transfer
 
-_HIDDEN = (48,) * 5
-_RATE = 7e-3
-_PAIRS, _TOGETHER = 384, 4  # (run, node) pairs in a step, and runs that share a node
-_STATIC = 0.9  # share of an error that all runs have at a node which is forgiven, as the GP on top takes it away
 _MOST_NODES, _MOST_RUNS, _FEWEST_NODES = 20_000, 600, 24
 _BATCHES = 50  # drawn at a time
 
@@ -59,7 +56,7 @@ class Network(Predictor):
         return field if self.rest is None else field + Estimate(self.rest.predict(u, {})[0]).on_nodes(self.frame)
 
     def describe(self) -> dict[str, Any]:
-        return {"layers": list(_HIDDEN)}
+        return {"layers": list(HIDDEN)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +90,7 @@ class Training:
             self._sources.append(_Samples(u, places, values, chance / chance.sum(), weight))
 
         d, k, count = levels[0].u.shape[1], self._sources[0].places.shape[1], len(levels)
-        self._layers = initial_layers([d + k + count, *_HIDDEN, count], self._rng)
+        self._layers = initial_layers([d + k + count, *HIDDEN, count], self._rng)
         # At first it varies much over the nodes, little with the inputs, and not at all between the sources.
         self._layers[0] *= np.r_[[0.3] * d, [0.5 * ((d + k + count) / k) ** 0.5] * k, [0] * count, 4][:, None]
 
@@ -101,18 +98,18 @@ class Training:
         """Go on for so many `steps`, with these `rows` of the target's runs. Half of each batch is the target's."""
         count = len(self._sources)
         nodes = [
-            _PAIRS // _TOGETHER // (2 if count > 1 else 1),
-            *[max(_PAIRS // _TOGETHER // 2 // max(count - 1, 1), 1)] * (count - 1),
+            PAIRS // RUNS_PER_NODE // (2 if count > 1 else 1),
+            *[max(PAIRS // RUNS_PER_NODE // 2 // max(count - 1, 1), 1)] * (count - 1),
         ]
-        flags = np.eye(count, dtype=np.float32).repeat(_TOGETHER * np.array(nodes), 0)
+        flags = np.eye(count, dtype=np.float32).repeat(RUNS_PER_NODE * np.array(nodes), 0)
         optimisers, loss = [Soap(layer.shape) for layer in self._layers], 1.0
-        cheap = slice(_TOGETHER * nodes[0] if count > 1 else 0, None)
+        cheap = slice(RUNS_PER_NODE * nodes[0] if count > 1 else 0, None)
 
         def pull(outputs: np.ndarray) -> np.ndarray:
             """The gradient of the log of the squared error, which keeps its size as the error falls."""
             nonlocal loss
-            misses = ((outputs * flags).sum(1) - y[batch]).reshape(-1, _TOGETHER)
-            counted = (misses - _STATIC * misses.mean(1, keepdims=True)).ravel() * weights[batch]
+            misses = ((outputs * flags).sum(1) - y[batch]).reshape(-1, RUNS_PER_NODE)
+            counted = (misses - FORGIVEN * misses.mean(1, keepdims=True)).ravel() * weights[batch]
             loss += 0.05 * (float((counted * misses.ravel())[cheap].mean()) - loss)
             return flags * (counted / (len(flags) * (loss + 1e-12)))[:, None]
 
@@ -123,13 +120,13 @@ class Training:
                     for i, (each, size) in enumerate(zip(self._sources, nodes, strict=True))
                 ]
                 x, y, weights = (np.concatenate(parts, axis=1) for parts in zip(*drawn, strict=True))
-            rate = _RATE * min(1, (step + 1) / 30, (steps - step) / (0.7 * steps))
+            rate = RATE * min(1, (step + 1) / 30, (steps - step) / (0.7 * steps))
             gradients = backward(self._layers, np.hstack([x[batch], flags]), pull)
             for layer, optimiser, gradient in zip(self._layers, optimisers, gradients, strict=True):
                 layer -= rate * optimiser.direction(gradient)
 
     def _draw(self, source: _Samples, count: int, rows: np.ndarray | None) -> tuple[np.ndarray, ...]:
-        nodes = self._rng.choice(len(source.chance), (_BATCHES, count), p=source.chance).repeat(_TOGETHER, 1)
+        nodes = self._rng.choice(len(source.chance), (_BATCHES, count), p=source.chance).repeat(RUNS_PER_NODE, 1)
         runs = self._rng.choice(len(source.u) if rows is None else rows, nodes.shape)
         return (
             np.concatenate([source.u[runs], source.places[nodes]], 2),

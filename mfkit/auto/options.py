@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Final
 
+from mfkit.auto.candidates import Candidates
 from mfkit.auto.constants import GOOD_ENOUGH
+from mfkit.auto.emulating import EMULATORS
 from mfkit.auto.fields import improved
-from mfkit.auto.ladder import EMULATORS, LadderSettings
+from mfkit.auto.ladder import fit_ladder
 from mfkit.auto.link import Link
 from mfkit.core.contract import Predictor
 from mfkit.core.level import Level
@@ -20,7 +23,7 @@ FIELD_LINKS = (
     Link(adapt=False, kernel=SMOOTH, whitening=0.5, difference=True),
     Link("plain"),
     Link(kernel=SMOOTH),
-    Link(adapt=False, kernel=SMOOTH),
+    Link(adapt=False, plane=True, cheap="nonlinear"),
     Link(difference=True),
 )
 FIELD_ALONE = EMULATORS
@@ -34,7 +37,7 @@ SCALAR_ALONE = (
 
 
 @dataclass(frozen=True)
-class Experts(LadderSettings, Surrogate):
+class Experts(Candidates, Surrogate):
     """Average GPs that use the cheap sources in different ways, or not at all, each where it deserves trust."""
 
     option = "experts"
@@ -42,11 +45,11 @@ class Experts(LadderSettings, Surrogate):
     alone: tuple[Link, ...] = SCALAR_ALONE
 
     def fit(self, levels: Sequence[Level]) -> Predictor:
-        return self.ladder(levels)
+        return fit_ladder(self, levels)
 
 
 @dataclass(frozen=True)
-class Lift(LadderSettings, Pipeline):
+class Lift(Candidates, Pipeline):
     """Emulate each cheap source with all its modes, lift those to the expensive field, and average several such links.
 
     enough: the held-out error, as a share of the spread, below which nothing more is tried. Above it, the field is also
@@ -63,11 +66,13 @@ class Lift(LadderSettings, Pipeline):
         return True
 
     def fit(self, levels: Sequence[Level]) -> Predictor:
-        plain, y = self.ladder(levels), levels[0].y
+        plain, y = fit_ladder(self, levels), levels[0].y
         if (plain.average.residuals**2).sum(1).mean() <= self.enough**2 * y.var(0).sum() or len(plain.runs) < len(y):
             return plain
         scalars = Experts(ridges=self.ridges, most_runs=self.most_runs)
-        return improved(levels, plain, self.ladder, scalars.ladder, isinstance(self, Moving))
+        return improved(
+            levels, plain, partial(fit_ladder, self), partial(fit_ladder, scalars), isinstance(self, Moving)
+        )
 
 
 @dataclass(frozen=True)
