@@ -112,7 +112,7 @@ def _fit_quantity(
         predictor = learner.fit(levels)
         advance()
         seconds, is_auto = time.perf_counter() - start, isinstance(chosen.pipeline, Auto)
-        judged = Fit(learner, levels, predictor, log, dataset.inputs, supports[0], seconds, may_drop_cheap=is_auto)
+        judged = Fit(learner, levels, predictor, log, dataset.inputs, supports[0], seconds, is_auto)
         assessment = plan.validation.assess(judged, advance)
     if assessment.alone is not None:
         predictor = Fallback(assessment.alone, predictor, levels[0], supports[0])

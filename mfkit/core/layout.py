@@ -42,7 +42,8 @@ def settings(values: np.ndarray) -> np.ndarray:
     apart = steps > min(_CLOSE / 2, 0.1 * steps.max(initial=0))
     numbers = np.cumsum(np.append(0, apart))
     widths = np.bincount(numbers[1:][~apart], steps[~apart], 1)
-    return numbers[index] if 2 * numbers[-1] < len(values) and widths.max() < _CLOSE else index
+    is_clear = apart.any() and widths.max() < min(_CLOSE, np.median(steps[apart]))
+    return numbers[index] if is_clear and 2 * numbers[-1] < len(values) else index
 
 
 def swept_steps(u: np.ndarray) -> np.ndarray:
@@ -61,7 +62,7 @@ def swept_steps(u: np.ndarray) -> np.ndarray:
 
 def base_point(u: np.ndarray) -> np.ndarray | None:
     """The point (d,) from which the runs change one input at a time, if that is their design."""
-    if u.shape[1] < 2:
+    if not 2 <= u.shape[1] < len(u):
         return None
     numbers = np.column_stack([settings(values) for values in u.T])
     at_base = numbers == [np.bincount(column).argmax() for column in numbers.T]

@@ -51,7 +51,8 @@ class Fit:
     """What is to be judged: the `predictor` that `learner` made of `levels` in so many `seconds`.
 
     The levels hold logarithms if `log` is set. The error is to describe queries in the target's `support`.
-    With `may_drop_cheap`, cheap sources that do harm are given up.
+    If the method `is_auto`, cheap sources that do harm are given up, and its error bars are known to rest on held-out
+    groups.
     """
 
     learner: Learner
@@ -61,7 +62,7 @@ class Fit:
     inputs: Inputs
     support: Support
     seconds: float
-    may_drop_cheap: bool
+    is_auto: bool
 
 
 class Validation(Option):

@@ -29,7 +29,7 @@ def category_columns(inputs: Inputs) -> list[int]:
     return [column for column, owner in enumerate(inputs.owners) if owner in inputs.categories]
 
 
-def grouped(level: Level, categories: Sequence[int]) -> Level:
+def grouped(level: Level, categories: Sequence[int], is_target: bool) -> Level:
     """The level with the `groups` that its design calls for, unless the user gave some.
 
     A run that is held out alone from a grid or a polar still has its neighbours along each line, and one with a near
@@ -40,7 +40,9 @@ def grouped(level: Level, categories: Sequence[int]) -> Level:
         return level
     place = places(level.u)
     choices = [each[place] for each in _sweeps(level, categories)]
-    choices = [each for each in choices if _FEWEST_GROUPS <= len(np.unique(each)) < len(level)]
+    # Two groups judge a model poorly, but nothing else tells how wrong it may be between two values of an input.
+    fewest = 2 if is_target and len(level) >= 6 else _FEWEST_GROUPS
+    choices = [each for each in choices if fewest <= len(np.unique(each)) < len(level)]
     if choices:
         return replace(level, groups=_hardest(level, choices))
     # A few runs of any scattered design are near each other by chance.
@@ -118,7 +120,7 @@ def untested_text(target: Level, support: Support, inputs: Inputs) -> str | None
             f"The runs of {name} say nothing of gaps that make up {max(100 * (depth > 0).mean(), 1):.0f} % of their "
             f"range; the largest lies around {where}."
         )
-    if ends := {inputs.owners[j] for j in numeric if settings(target.u[:, j]).max() == 1 and len(target) > 2}:
+    if ends := {inputs.owners[j] for j in numeric if settings(target.u[:, j]).max() == 1 and len(target) > 3}:
         sentences.append(f"{name} has only two values of {quoted(ends)}, so no run checks the model between them.")
     return " ".join(sentences) or None
 

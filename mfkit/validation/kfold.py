@@ -53,10 +53,10 @@ class KFold(Validation):
             return Assessment({**dict.fromkeys(SCORES), "verdict": TOO_FEW, "verdict_text": text})
 
         error, error_alone = (_run_errors(fit, each) for each in (fused, alone))
-        is_harmed = fit.may_drop_cheap and does_harm(error, error_alone)
+        is_harmed = fit.is_auto and does_harm(error, error_alone)
         predictor, chosen = (fit.learner.fit(levels[:1]), alone) if is_harmed else (fit.predictor, fused)
         queries = typical_queries(target, fit.support, category_columns(fit.inputs), gapless_columns(fit.inputs))
-        scale = scaling(Quantity.of(predictor, levels[:1]), chosen, folds, queries)
+        scale = scaling(Quantity.of(predictor, levels[:1]), chosen, folds, queries, fit.is_auto)
 
         truth, reach = target.observed(), chosen.quantile * chosen.std
         ours, theirs = (_errors(fit, each, scale.factor) for each in (chosen, alone))

@@ -53,7 +53,7 @@ def prepare(records: Sequence[Record], inputs: Inputs, common_mesh: bool, transf
         doubted += [Doubt(record.source, int(row)) for record, rows in found for row in record.rows[rows]]
         records = [record.only(np.delete(np.arange(len(record.u)), rows)) for record, rows in found]
         levels = build_levels(records, inputs, common_mesh, transfer)
-    levels = [grouped(level, category_columns(inputs)) for level in levels]
+    levels = [grouped(level, category_columns(inputs), level is levels[0]) for level in levels]
     supports = [support_of(level, gapless_columns(inputs)) for level in levels]
     tied, untested = tied_inputs(levels[0], inputs), untested_text(levels[0], supports[0], inputs)
     return Prepared(list(records), levels, supports, doubted, tied, untested)

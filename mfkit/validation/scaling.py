@@ -33,10 +33,13 @@ class Scaling:
     overconfidence: float | None
 
 
-def scaling(model: Quantity, held: Predictions, folds: Sequence[np.ndarray], queries: np.ndarray) -> Scaling:
+def scaling(
+    model: Quantity, held: Predictions, folds: Sequence[np.ndarray], queries: np.ndarray, is_calibrated: bool
+) -> Scaling:
     """Compare the `held`-out predictions of the target's runs with the whole `model` at typical `queries`.
 
-    The error that is left at the runs themselves, such as noise, does not fall with distance and is not scaled.
+    The error that is left at the runs themselves, such as noise, does not fall with distance and is not scaled. The
+    model's own variance has a say only if it `is_calibrated`: a polynomial through all of its runs claims none.
     """
     if not len(queries):
         return Scaling(1.0, None)
@@ -51,14 +54,15 @@ def scaling(model: Quantity, held: Predictions, folds: Sequence[np.ndarray], que
         return Scaling(1.0, None)
 
     ratio, lasting = _geometric_ratio(target, folds, queries), min(at_runs, at_queries, seen)
-    if ratio > _FAR and len(units(target)) == len(target):
+    if not is_calibrated or (ratio > _FAR and len(units(target)) > 0.75 * len(target)):
         squared = lasting + (_SHORTFALL * ratio) ** 2 * (seen - lasting)
     else:
         rough = lasting + ratio**2 * (seen - lasting)
         corrected = at_queries * max(seen / claimed, 1)
         variance = np.nanvar(truth, axis=0).mean()
         squared = np.clip(_from_far_folds(rough, at_queries, corrected, variance, is_coarse(target)), lasting, seen)
-    return Scaling(float(np.sqrt(squared / seen)), float(np.sqrt(squared / at_queries)))
+    is_rounding = at_queries < 1e-12 * squared
+    return Scaling(float(np.sqrt(squared / seen)), None if is_rounding else float(np.sqrt(squared / at_queries)))
 
 
 def _from_far_folds(rough: float, own: float, corrected: float, variance: float, coarse: bool) -> float:

@@ -25,6 +25,7 @@ from errors.cube import (
 
 import mfkit
 from mfkit.auto.options import Auto
+from mfkit.core.layout import swept_steps
 from mfkit.core.level import Level
 from mfkit.core.support import support_of
 from mfkit.fusion.corrective import Corrective
@@ -51,6 +52,17 @@ def test_a_run_matrix_is_held_out_by_whole_levels(quantity):
     assert "harm" not in facts(model)["verdict_text"]
     assert quantity != "CL" or facts(model)["verdict"] == "helps"
     assert set(model.support(QUERIES)) == {"hf"}
+
+
+@pytest.mark.parametrize(("counts", "method"), [((3, 3, 3), "amdf"), ((3, 6, 3), "kriging"), ((2, 8, 3), "auto")])
+def test_a_coarse_grid_that_is_fitted_exactly_claims_no_small_error(counts, method):
+    u = grid(*counts)
+    model = mfkit.fit([expensive(u, scalar(u))], method)
+    assert facts(model)["cv_rms"] > error(model, QUERIES, scalar(QUERIES)) / 4
+
+
+def test_dense_random_runs_are_no_grid():
+    assert np.isnan(swept_steps(np.random.default_rng(0).random((2000, 2)))).all()
 
 
 def test_polars_are_held_out_whole_and_the_users_groups_come_first():
