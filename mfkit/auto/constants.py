@@ -80,6 +80,10 @@ HIDDEN, RATE = (48,) * 5, 7e-3
 PAIRS, RUNS_PER_NODE = 384, 4
 #: This share of an error that all runs have at a node is forgiven, as the GP on top takes it away.
 FORGIVEN = 0.9
+#: A network is also tried on the difference from a cheap field, if that is less than this share of the spread.
+SMALL_DIFFERENCE = 0.3
+#: That one must be better by this factor, as it learns nothing from the cheap runs and a few runs can flatter it.
+DIFFERENCE_HANDICAP = 1.2
 #: Steps without a quarter of the runs, to judge it; and then the least and most with all, for 100 runs.
 TRIAL_STEPS, FEWEST_STEPS, FINAL_STEPS = 800, 300, 2500
 #: With more runs and steps its error falls by about this factor from the trial's.
@@ -87,4 +91,7 @@ NETWORK_GAIN = 1.3
 #: Its odds fall with this power of its squared error, which rests on a few runs only.
 NETWORK_RECORD = 1.5
 #: The error bar holds this share of the gap between network and links, and this share of the links' own variance.
-NETWORK_GAP, LINKS_VARIANCE = 0.5, 0.6
+NETWORK_GAP, LINKS_VARIANCE = 0.4, 0.5
+#: It also holds the network's held-out errors, cut off at this many times their median. Larger ones lie at sharp
+#: features, which are elsewhere at a new query.
+RIPPLE = 2.0

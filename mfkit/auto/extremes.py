@@ -12,6 +12,7 @@ import numpy as np
 
 from mfkit.auto.constants import BOUND_MARGIN
 from mfkit.auto.link import FittedLink, Link
+from mfkit.auto.reach import Reach, reach_of
 from mfkit.core.contract import Predictor, Runs
 from mfkit.core.estimate import Estimate
 from mfkit.core.folds import units
@@ -37,18 +38,19 @@ class Bound:
 
 @dataclass(frozen=True, eq=False)
 class Bounded(Predictor):
-    """The `model`, whose fields in `frame` are cut off at the `bounds`."""
+    """The `model`, whose fields in `frame` are cut off at the `bounds` within `reach` of the runs."""
 
     model: Predictor
     bounds: Sequence[Bound]
     frame: Frame
+    reach: Reach
 
     def predict(self, u: Values, runs: Runs) -> Estimate:
         estimate = self.model.predict(u, runs)
         cut = field = replace(estimate, errors=()).on_nodes(self.frame).mean
         for bound in self.bounds:
             cut = bound.applied(u, cut)
-        return estimate + Estimate(0.0, nodal=Estimate(cut - field))
+        return estimate + Estimate(0.0, nodal=Estimate((cut - field) / self.reach.remoteness(u) ** 2))
 
     def describe(self) -> dict[str, Any]:
         return {**self.model.describe(), "bounded by": ["max" if each.sign > 0 else "min" for each in self.bounds]}
@@ -59,7 +61,7 @@ class Bounded(Predictor):
 
 def bounded(model: Predictor, level: Level, residuals: np.ndarray) -> Predictor:
     """The `model` of `level` with each bound that many held-out predictions, which missed by `residuals`, went past."""
-    if level.frame is None or level.noise is not None or len(units(level)) < 5:
+    if level.frame is None or level.noise is not None or len(units(level)) < 5 or level.columns != level.relevant:
         return model
     few, missed = level.some(_MOST_RUNS), level.with_outputs(residuals).some(_MOST_RUNS).y
     fields, guesses, bounds = level.frame.expand(few.y), level.frame.expand(few.y - missed), []
@@ -71,4 +73,4 @@ def bounded(model: Predictor, level: Level, residuals: np.ndarray) -> Predictor:
         margin = BOUND_MARGIN * max(float(np.sqrt((((extremes.y - mean) / std) ** 2).mean())), 1.0)
         if ((sign * guesses).max(1, keepdims=True) > mean + margin * std + 1e-6 * np.ptp(fields)).mean() > 1 / 3:
             bounds.append(Bound(sign, link, margin))
-    return Bounded(model, bounds, level.frame) if bounds else model
+    return Bounded(model, bounds, level.frame, reach_of(level)) if bounds else model

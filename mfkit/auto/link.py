@@ -122,8 +122,13 @@ class FittedLink:
     def _offset(self, known: Mapping[str, Known]) -> Values:
         if self.anchored:
             return self.features[0].values(known[self.features[0].source])
-        field = None if self.base is None else known[self.base].field
-        return 0.0 if field is None else self.factor * field
+        return offset(known, self.base, self.factor)
+
+
+def offset(known: Mapping[str, Known], base: str | None, factor: float) -> Values:
+    """`factor` times the field of the source `base`, if there is one."""
+    field = None if base is None else known[base].field
+    return 0.0 if field is None else factor * field
 
 
 def run_noise(level: Level) -> np.ndarray:
@@ -185,7 +190,7 @@ class Link:
         geometry = {"own": own and own[0], "cheap": lent}.get(self.geometry)
         z = None if logarithm is None else logarithm(level.y)
         features = tuple(self._feature(name, each, z) for name, each in cheaper.items())
-        base, factor = _nearest_field(level, known) if self.difference else (None, 0.0)
+        base, factor = nearest_field(level, known) if self.difference else (None, 0.0)
         label = self.label if logarithm is None else f"log {self.label}"
         link = FittedLink(label, None if self.adapt else geometry, features, logarithm, base, factor)
 
@@ -230,7 +235,7 @@ class Link:
         return Sum(main, *terms)
 
 
-def _nearest_field(level: Level, known: Mapping[str, Known]) -> tuple[str | None, float]:
+def nearest_field(level: Level, known: Mapping[str, Known]) -> tuple[str | None, float]:
     """The cheaper source whose field, times a factor, explains most of the level's variation; and that factor."""
     best: tuple[float, str | None, float] = (0.0, None, 0.0)
     for name, each in known.items():

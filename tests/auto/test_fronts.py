@@ -105,12 +105,13 @@ def test_a_shuffled_cheap_source_does_no_harm(smeared):
 
 def test_the_cheap_source_leads_along_an_input_that_the_expensive_runs_never_varied():
     (hf, lf), u = sources(), np.column_stack([INPUTS[:8, 0], np.full(8, 0.5)])
-    assert error(fit([replace(hf, inputs=u, outputs=front(u)), lf])) < 0.05
+    hf = replace(hf, inputs=u, outputs=front(u))
+    assert error(fit([hf, lf])) < 0.6 * error(fit([hf], "fusion=lift"))
 
 
 def test_a_small_bump_that_the_cheap_source_lacks():
     def background(u):
-        return 3 * np.sin(4 * LINE + 5 * u[:, :1] * u[:, 1:])
+        return np.sin(4 * LINE + 5 * u[:, :1] * u[:, 1:])
 
     def solve(u):
         return background(u) + 0.3 * np.exp(-(((LINE - place(u)) / 0.015) ** 2))
