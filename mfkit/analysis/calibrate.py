@@ -172,9 +172,7 @@ def _cautions(r_hat: float, misfit_chance: float, undetermined: list[str], outsi
             "so the priors decide. Measure something else, or fix some of them in `known`."
         )
     elif undetermined:
-        cautions.append(
-            f"The measurements say little about {undetermined[0]}, so its posterior is much like its prior."
-        )
+        cautions.append(f"The measurements say little about {undetermined[0]}, so its posterior is close to its prior.")
     if r_hat >= CONVERGED:
         cautions.append(
             f"The sampler has not converged (R-hat is {r_hat:.2f}), so the draws may misjudge the posterior. It may "
