@@ -3,6 +3,8 @@
     python benchmarks/designs.py [--method NAME] [--only DESIGN ...] [--seed N] [--cases]
 
 Twelve problems, two of them fields, are crossed with eight designs. Each has a cheap source on a Latin hypercube.
+The last four columns are the coverage of 90 % intervals. A difference is that between two neighbouring queries, and a
+load is a field's mean.
 """
 
 import argparse
@@ -12,6 +14,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.spatial import cKDTree
 from scipy.stats import gmean, qmc
 
 import mfkit
@@ -144,12 +147,27 @@ def measure(model: mfkit.Model, queries: np.ndarray, truth: np.ndarray) -> dict[
     low, high = model.interval(queries)
     covered = ((low <= truth) & (truth <= high)).mean(1)
     error = np.sqrt(np.mean((model.predict(queries) - truth)[is_supported] ** 2))
+    rows = np.flatnonzero(is_supported)[:200]
+    values = np.concatenate([truth[None, rows], model.sample(queries[rows], 400)])
+    others = cKDTree(queries[rows]).query(queries[rows], k=[2])[1][:, 0]
     return {
         "error": error,
         "ratio": model.summary["quantities"]["outputs"]["cv_rms"] / error,
         "inside": covered[is_supported].mean(),
         "outside": covered[~is_supported].mean() if (~is_supported).sum() >= 30 else np.nan,
+        "difference": held(values - values[:, others]),
+        "load": held(values.mean(2)) if truth.shape[1] > 1 else np.nan,
     }
+
+
+def held(values: np.ndarray) -> float:
+    """How often the truth, `values[0]`, lies within the central 90 % of the draws that follow it."""
+    low, high = np.quantile(values[1:], [0.05, 0.95], axis=0)
+    return float(((low <= values[0]) & (values[0] <= high)).mean())
+
+
+def percent(shares: np.ndarray) -> str:
+    return "" if np.isnan(shares).all() else f"{100 * np.nanmean(shares):.0f} %"
 
 
 def main() -> None:
@@ -161,8 +179,10 @@ def main() -> None:
     args = parser.parse_args()
     warnings.simplefilter("ignore", mfkit.MfkitWarning)
 
-    print("| Design | Reported over true error | Within 1/3 to 3 | Coverage | Coverage outside the support |")
-    print("|---|---|---|---|---|")
+    print(
+        "| Design | Reported over true error | Within 1/3 to 3 | Coverage | Outside the support | Differences | Loads |"
+    )
+    print("|---|---|---|---|---|---|---|")
     errors = {}
     for design in args.only:
         rows = []
@@ -171,10 +191,9 @@ def main() -> None:
             rows.append(measure(mfkit.fit(sources, args.method, bounds=[(0, 1)] * problem.inputs), queries, truth))
             if args.cases:
                 print(f"  {name:12}", *(f"{key} {value:<8.3g}" for key, value in rows[-1].items()), flush=True)
-        errors[design], ratio, inside, outside = (np.array([row[key] for row in rows]) for key in rows[0])
-        near, gaps = (np.abs(np.log(ratio)) < np.log(3)).sum(), outside[~np.isnan(outside)]
-        beyond = f"{100 * gaps.mean():.0f} %" if len(gaps) else ""
-        print(f"| {design} | {gmean(ratio):.2f} | {near} of {len(rows)} | {100 * inside.mean():.0f} % | {beyond} |")
+        errors[design], ratio, *coverages = (np.array([row[key] for row in rows]) for key in rows[0])
+        near = f"{(np.abs(np.log(ratio)) < np.log(3)).sum()} of {len(rows)}"
+        print("|", " | ".join([design, f"{gmean(ratio):.2f}", near, *map(percent, coverages)]), "|", flush=True)
     if {"hypercube", "outlier"} <= errors.keys():
         harm = errors["outlier"] / errors["hypercube"]
         print(f"\nError with an outlier over that without: {gmean(harm):.2f}, and at most {harm.max():.2f}.")

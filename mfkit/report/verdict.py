@@ -157,4 +157,5 @@ def _extrapolation(subjects: Sequence[Subject]) -> str:
             said.append(f"The model of {listing(unused)} extrapolates there too.")
     if said:
         said.append("Held-out runs say little about the error there.")
+    said += dict.fromkeys(untested for each in subjects if (untested := each.facts.get("untested")))
     return " ".join(said)

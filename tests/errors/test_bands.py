@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from errors.cube import NODES, QUERIES, QUICK, cheap, expensive, facts, field, hypercube, scalar
+from handover.runners import difference
 
 import mfkit
 
@@ -75,3 +76,11 @@ def test_boxes_keep_the_error_bars_of_a_moving_front(brief_training):
     source = expensive(x, np.tanh(30 * (nodes - 0.2 - 0.6 * x[:, None])), nodes=nodes)
     whole, boxes = (mfkit.fit([source], "auto", [*QUICK, f"decomposition={name}"]) for name in ("none", "boxes"))
     assert boxes.predict(between, True)[1].mean() == pytest.approx(whole.predict(between, True)[1].mean(), rel=0.1)
+
+
+@pytest.mark.parametrize("language", ["c", "onnx"])
+def test_an_export_has_the_bands_of_gaps_and_noise(language, tmp_path):
+    u = U[np.abs(U[:, 0] - 0.5) > 0.2]
+    model = mfkit.fit([expensive(u, scalar(u), std=0.01 + 0.1 * u[:, 1])], "kriging", QUICK)
+    assert facts(model)["untested"]
+    assert difference(model, language, tmp_path).max() < 1e-6
