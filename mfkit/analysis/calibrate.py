@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _STARTS, _PILOTS = 2048, 16
 _MISFIT = 0.002  # residuals that are less likely than this count as unexplained
+_THIN, _LONG = 20.0, 0.2  # a ridge's length over its width, and over the prior's spread
 _OUTSIDE = 0.1
 
 
@@ -28,7 +30,8 @@ _OUTSIDE = 0.1
 class _Unknowns:
     """The inputs `names` with their `prior`, and the `known` codes (E, columns) of others in each experiment.
 
-    The sampler sees a standard normal score for each of the `free` inputs. Equations of the `region` give the rest.
+    The sampler sees a score for each of the `free` inputs: the quantile of a bounded prior, which keeps a straight
+    ridge straight, or else the standard normal with that quantile. Equations of the `region` give the other inputs.
     """
 
     names: list[str]
@@ -36,7 +39,7 @@ class _Unknowns:
     known: dict[str, np.ndarray]
     region: Region
 
-    @property
+    @cached_property
     def free(self) -> list[str]:
         return [name for name in self.names if name not in self.region.dependent]
 
@@ -44,13 +47,24 @@ class _Unknowns:
     def experiments(self) -> int:
         return max(map(len, self.known.values()), default=1)
 
+    @cached_property
+    def _is_normal(self) -> np.ndarray:
+        laws, ends = self.prior.laws, np.array([0.0, 1.0])
+        return np.array([name in laws and np.isinf(laws[name](ends)).any() for name in self.free])
+
+    def prior_scores(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        shape = count, len(self.free)
+        return np.where(self._is_normal, rng.standard_normal(shape), rng.random(shape))
+
     def codes(self, scores: np.ndarray) -> np.ndarray:
         """(n, E, c)."""
         from scipy.special import ndtr
 
         space = self.prior.space
         shares = np.full((len(scores), len(space.names)), 0.5)
-        shares[:, [space.names.index(name) for name in self.free]] = ndtr(scores)
+        shares[:, [space.names.index(name) for name in self.free]] = np.where(
+            self._is_normal, ndtr(scores), scores.clip(0, 1)
+        )
         codes = np.repeat(self.prior.codes(shares, by_ratios=True)[:, None], self.experiments, axis=1)
         for name, values in self.known.items():
             codes[:, :, space.slices[name]] = values
@@ -60,12 +74,17 @@ class _Unknowns:
         """(n, E, d)."""
         return self.prior.space.unit(codes.reshape(-1, codes.shape[2])).reshape(*codes.shape[:2], -1)
 
+    def is_allowed(self, codes: np.ndarray) -> np.ndarray:
+        """Which of the `codes` (n, E, c) keep the constraints in all experiments."""
+        return np.asarray(self.region.keeps_relations(codes).all(1))
+
     def density(self, likelihood: Likelihood) -> LogDensity:
         def log_posterior(scores: np.ndarray) -> np.ndarray:
             codes = self.codes(scores)
             with np.errstate(all="ignore"):
-                density = likelihood.log(self.unit(codes)) - (scores**2).sum(1) / 2
-            return np.where(np.isfinite(density) & self.region.keeps_relations(codes).all(1), density, -1e300)
+                density = likelihood.log(self.unit(codes)) - scores**2 @ self._is_normal / 2
+            is_allowed = (self._is_normal | (scores == scores.clip(0, 1))).all(1) & self.is_allowed(codes)
+            return np.where(is_allowed & np.isfinite(density), density, -1e300)
 
         return log_posterior
 
@@ -78,8 +97,8 @@ def calibrate(
 
     check_count(count, "count", 10, 10**6)
     rng, unknowns = generator(seed), _unknowns(model, known, priors)
-    scores = rng.standard_normal((_STARTS, len(unknowns.free)))
-    if not unknowns.region.keeps_relations(unknowns.codes(scores)).all(1).any():
+    scores = unknowns.prior_scores(_STARTS, rng)
+    if not unknowns.is_allowed(unknowns.codes(scores)).any():
         raise MfkitError("The known inputs and the priors leave no room within the model's `constraints`. Check them.")
     pilot = unknowns.unit(unknowns.codes(scores[:64]))
     rows = rng.permutation(pilot.reshape(-1, pilot.shape[2]))
@@ -138,7 +157,8 @@ def _unknowns(model: Fitted, known: Any, priors: Any) -> _Unknowns:
 def _undetermined(
     unknowns: _Unknowns, likelihood: Likelihood, codes: np.ndarray, rng: np.random.Generator
 ) -> list[str]:
-    """The numeric inputs that take part in a direction in which the measurements say less than the prior.
+    """The numeric inputs that take part in a direction in which the measurements say less than the prior, or
+    leave a long, thin ridge.
 
     That is judged at each of the posterior's `codes`, by the Fisher information J'J in units of the prior's std,
     so a curved ridge counts as a straight one does.
@@ -147,7 +167,7 @@ def _undetermined(
     names = [name for name in unknowns.free if name not in space.categories]
     if not names:
         return []
-    std = unknowns.codes(rng.standard_normal((512, len(unknowns.free))))[:, 0].std(0)
+    std = unknowns.codes(unknowns.prior_scores(512, rng))[:, 0].std(0)
     u, slopes = unknowns.unit(codes), []
     for name in names:
         step = np.zeros(len(std))
@@ -155,7 +175,8 @@ def _undetermined(
         slopes.append(likelihood.change(u, unknowns.unit(unknowns.region.solved(codes + step))) / 1e-3)
     jacobians = np.stack(slopes, axis=2)
     information, directions = np.linalg.eigh(jacobians.transpose(0, 2, 1) @ jacobians)
-    shares = np.median((directions**2 * (information < 1)[:, None]).sum(2), axis=0)
+    is_weak = information < (information[:, -1:] / _THIN**2).clip(1, _LONG**-2)
+    shares = np.median((directions**2 * is_weak[:, None]).sum(2), axis=0)
     return [name for name, share in zip(names, shares, strict=True) if share > 0.02]
 
 
@@ -168,8 +189,8 @@ def _cautions(r_hat: float, misfit_chance: float, undetermined: list[str], outsi
         )
     elif len(undetermined) > 1:
         cautions.append(
-            f"The measurements cannot tell {', '.join(undetermined)} apart: other combinations of them fit as well, "
-            "so the priors decide. Measure something else, or fix some of them in `known`."
+            f"The measurements cannot tell {', '.join(undetermined)} apart: other combinations of them fit nearly as "
+            "well. Measure something else, or fix some of them in `known`."
         )
     elif undetermined:
         cautions.append(f"The measurements say little about {undetermined[0]}, so its posterior is close to its prior.")

@@ -125,7 +125,7 @@ class Region:
     def _projected(self, codes: np.ndarray, spans: np.ndarray) -> np.ndarray:
         """The `codes` moved onto each relation in turn until all hold, each column in proportion to `spans` (c,).
 
-        They stay inside an inequality by as much as rounding may move them.
+        They stay inside an inequality of several inputs by as much as rounding may move them.
         """
         low, high = self.box.T
         codes, rounding = codes.clip(low, high), np.where(self._whole, 0.0, 5e-4 * self._spans)
@@ -133,7 +133,8 @@ class Region:
             before = codes
             for factors, bound, is_equation in zip(*self._system, strict=True):
                 excess = codes @ factors - bound
-                excess = excess if is_equation else np.maximum(excess + np.abs(factors) @ rounding, 0)
+                margin = np.abs(factors) @ rounding if np.count_nonzero(factors) > 1 else 0.0
+                excess = excess if is_equation else np.maximum(excess + margin, 0)
                 pull = -np.sign(excess)[:, None] * factors * spans**2
                 pull = np.where(np.where(pull < 0, codes > low, codes < high), pull, 0.0)
                 reach = np.abs(excess) / np.maximum(np.abs(pull @ factors), 1e-200)

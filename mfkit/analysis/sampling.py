@@ -1,4 +1,4 @@
-"""Sampling a posterior with emcee. The unknowns are scores whose prior is standard normal."""
+"""Sampling a posterior with emcee."""
 
 from collections.abc import Callable
 from typing import Any

@@ -87,7 +87,7 @@ def _read(model: Model, path: Path) -> tuple[dict[str, Any], dict[str, Any], dic
     for name in measured:
         coordinates = model.geometry[name].coordinates if name in model.geometry else ()
         if any(map(found.find, coordinates)):
-            at[name] = np.column_stack([found.numbers(coordinate) for coordinate in coordinates])
+            at[name] = np.column_stack([found.input(coordinate, False) for coordinate in coordinates])
     if any(model.quantities[name].mesh.size > 1 for name in measured):
         if varying := [name for name, column in known.items() if len(set(column)) > 1]:
             raise MfkitError(f"{path}: the sensors of a field must be of one experiment, but '{varying[0]}' varies.")

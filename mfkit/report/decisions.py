@@ -31,7 +31,7 @@ def plot_runs(runs: "DataFrame", model: Model | None = None) -> Picture:
     order = list(dict.fromkeys([*made, *sources]))
     for axes, (x, y) in zip(panels, pairs, strict=False):
         for place, source in reversed(list(enumerate(order))):
-            new = {"marker": "D", "s": 45 if place == 0 else 22, "edgecolors": "white", "zorder": 3 + place}
+            new = {"marker": "D", "s": 90 if place == 0 else 20, "edgecolors": "white", "zorder": 3 + place}
             old = {"s": 14 if place == 0 else 6, "alpha": 0.45, "linewidths": 0}
             for rows, label, look in ((made.get(source), "made", old), (runs[sources == source], "suggested", new)):
                 if rows is not None and len(rows[x]):
@@ -48,8 +48,9 @@ def plot_optimum(model: Model, best: Mapping[str, Any], objective: str, subject_
     names = [name for name in space.names if name in space.owners][:_MOST_INPUTS]
     figure, panels = _figure(len(goal.responses) * len(names), len(names))
     for response in goal.responses:
-        for name in names:
-            axes, values = next(panels), _line(model, name)
+        row = [next(panels) for _ in names]
+        for axes, name in zip(row, names, strict=True):
+            values = _line(model, name)
             low, mean, high = _band(response, space.unit(space.encode({**best["inputs"], name: values})))
             axes.fill_between(values, low, high, color=MODEL, alpha=0.2, lw=0, label="90 % interval")
             axes.plot(values, mean, color=MODEL, marker="o" if len(values) < 20 else "", ms=3, label="prediction")
@@ -59,6 +60,9 @@ def plot_optimum(model: Model, best: Mapping[str, Any], objective: str, subject_
             axes.set(xlabel=name, ylabel=response.text)
             if name in space.logs:
                 axes.set_xscale("log")
+        for axes in row[1:]:
+            axes.sharey(row[0])
+        row[0].autoscale(axis="y")
     return _with_key(figure)
 
 

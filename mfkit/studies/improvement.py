@@ -21,6 +21,7 @@ _INDIRECT = 0.5  # share of a cheap run's gain that counts, since only a trusted
 _LEEWAY = 2.0  # factor by which the model's variance may exceed the planning model's and have the same causes
 _WORTHWHILE = 1e-4  # share of the first run's gain per cost below which a batch ends
 _SECOND_BEST = 0.25  # share of the gain per cost of a run that is too dear, below which the rest of the budget is kept
+_APART = 0.005  # share of some input's range by which a source's runs in one batch differ
 _HOPE = 0.5  # a planned run is taken to come out better than its mean by so many standard deviations
 
 
@@ -90,14 +91,14 @@ class Planner:
         self, forecast: Forecast, codes: np.ndarray, terms: Mapping[Response, Sequence[Term]], trusted: str, best: float
     ) -> None:
         self.forecast, self.codes, self.trusted, self.best = forecast, codes, trusted, best
-        self._means, self._errors = {}, {}
+        self._u, self._means, self._errors = forecast.space.unit(codes), {}, {}
         for response, (mean, std) in forecast.moments(codes).items():
             at_runs = forecast.beliefs[response].at(response.quantity.levels[0].some(100).u)[0]
             self._means[response], self._errors[response] = mean, _Uncertainty(terms[response], std, at_runs.var())
 
     def batch(self, offers: Sequence[Offer], budget: float) -> list[tuple[str, int]]:
         """Runs as (source, candidate), in the order of their worth."""
-        costs, free = {offer.name: offer.cost for offer in offers}, {offer.name: offer.open.copy() for offer in offers}
+        costs, free = {offer.name: offer.cost for offer in offers}, {offer.name: offer.open for offer in offers}
         runs, left, first = list[tuple[str, int]](), budget * (1 + 1e-12), 0.0
         buys_one = left // costs.get(self.trusted, np.inf) == 1
         while len(runs) < MOST_RUNS:
@@ -109,11 +110,11 @@ class Planner:
             is_waiting = buys_one and runs and runs[0][0] != self.trusted
             if is_waiting and (choices[0].offer.name == self.trusted or choice.rate < _SECOND_BEST * first):
                 break
-            names = []
+            names, is_apart = [], np.abs(self._u - self._u[choice.candidate]).max(1) > _APART
             for name in (choice.offer.name, *choice.offer.nested):
                 if free[name][choice.candidate] and costs[name] <= left:
                     names.append(name)
-                    free[name][choice.candidate], left = False, left - costs[name]
+                    free[name], left = free[name] & is_apart, left - costs[name]
             runs += [(name, choice.candidate) for name in names]
             if not first and np.isfinite(self.best):  # until a run is feasible, gains are chances
                 first = choice.rate

@@ -29,14 +29,18 @@ def test_the_posterior_of_a_line_is_that_of_bayesian_regression(line):
 
 
 def test_it_says_what_the_measurements_cannot_decide(line, monkeypatch):
-    with pytest.warns(mfkit.MfkitWarning, match="cannot tell a, b apart"):
-        line.calibrate({"product": 4}, 0.1, known={"x": 2}, count=100)
     with pytest.warns(mfkit.MfkitWarning, match="No inputs explain"):
         line.calibrate({"product": 40}, 0.1, known={"x": 2, "b": 2}, count=100)
     monkeypatch.setattr(sampling, "_ROUND", 4)
     monkeypatch.setattr(sampling, "_MOST_ROUNDS", 1)
     with pytest.warns(mfkit.MfkitWarning, match="not converged"):
         line.calibrate({"product": 4}, 0.1, known={"x": 2, "b": 2}, count=10)
+
+
+def test_a_thin_ridge_is_sampled_from_end_to_end(line):
+    with pytest.warns(mfkit.MfkitWarning, match="cannot tell a, b apart"):
+        draws = line.calibrate({"y": 6}, 0.01, known={"x": 2})
+    assert draws.attrs["r_hat"] < 1.05 and stats.kstest(draws.a, stats.uniform(1, 2).cdf).statistic < 0.1
 
 
 def test_errors_that_go_together_do_not_average_out(model):

@@ -31,7 +31,8 @@ def run_command(line, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/tutorial.md", "docs/using.md", "docs/errors.md", "docs/handing-over.md"]
+    "page",
+    ["README.md", "docs/tutorial.md", "docs/using.md", "docs/errors.md", "docs/deciding.md", "docs/handing-over.md"],
 )
 def test_a_page_runs(page, tmp_path, monkeypatch, brief_training):
     """A block whose first line is a comment with a file's name is saved under that name."""
