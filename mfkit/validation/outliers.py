@@ -141,7 +141,7 @@ def _compared(y: np.ndarray, u: np.ndarray, near: Level, features: np.ndarray) -
     gp = sketch(near.with_outputs(y[1:]), features[1:] if features.size else None)
     mean, share = gp.predict_shared(np.hstack([u, features])[:1])
     residual, (theirs, shares) = y[0] - mean[0], gp.held_out()
-    if _is_on_a_peak(residual, theirs, shares[:, 0], _spread(y[1:])):
+    if _is_on_a_peak(residual, theirs, shares[:, 0], y[1:]):
         return _Miss(residual, 0.0)
     error, errors = np.linalg.norm(residual), np.linalg.norm(theirs, axis=1)
     variance = max(gp.variance.sum(), np.mean(errors**2 / shares[:, 0])) * (share.item() + gp.noise + gp.nugget)
@@ -150,17 +150,19 @@ def _compared(y: np.ndarray, u: np.ndarray, near: Level, features: np.ndarray) -
     return _Miss(residual, error / (limit + 1e-150))
 
 
-def _is_on_a_peak(residual: np.ndarray, theirs: np.ndarray, shares: np.ndarray, spread: float) -> bool:
-    """Whether one of a run's two nearest neighbours departs the same way, and more surprisingly than any other run.
+def _is_on_a_peak(residual: np.ndarray, theirs: np.ndarray, shares: np.ndarray, y: np.ndarray) -> bool:
+    """Whether one of a run's two nearest neighbours is high too, and more surprisingly so than any other run.
 
-    The flanks of a resonance do so. `theirs` (n, r) are the others' held-out residuals, with variances as `shares`.
+    The flanks of a resonance do so. The other runs `y` (n, r) have the held-out residuals `theirs`, with variances in
+    proportion to `shares` (n,).
     """
     size = np.linalg.norm(residual)
     along = theirs @ residual / (size + 1e-150)
     surprises = along / np.sqrt(shares)
     flank = int(surprises.argmax())
     is_clear = surprises[flank] > 1.5 * np.sqrt(np.mean(surprises**2))
-    return bool(flank < 2 and is_clear and along[flank] > max(0.1 * spread, size / _STEEPEST))
+    is_high = np.sum(y @ residual > y[flank] @ residual) < max(len(y) / 4, 2)
+    return bool(flank < 2 and is_clear and is_high and along[flank] > max(0.1 * _spread(y), size / _STEEPEST))
 
 
 def _features(cheap: Level, at: Level) -> np.ndarray:
