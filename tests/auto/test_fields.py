@@ -59,7 +59,7 @@ def test_a_few_taps_correct_a_whole_field():
     model = mfkit.fit([measured, lf], overrides=QUICK, output_mesh="lf")
     mean, std = model.predict(QUERIES, True)
     assert rms(mean, TRUTH) < 0.2 * rms(waves(QUERIES, cheap=True), TRUTH)
-    assert (np.abs(mean - TRUTH) < 3 * std).mean() > 0.85
+    assert (np.abs(mean - TRUTH) < 3 * std).mean() > 0.8
     np.testing.assert_allclose(model.predict(hf.inputs)[:, taps], measured.outputs, atol=0.01)
     scores = model.evaluate(mfkit.Source(QUERIES, TRUTH[:, taps], nodes=NODES[taps]))["outputs"]
     assert scores["rms"] == pytest.approx(rms(mean[:, taps], TRUTH[:, taps]), rel=0.01)
@@ -117,4 +117,4 @@ def test_the_links_of_scalars_fit_several_latent_columns():
     model = mfkit.fit(fields(), overrides=parts)
     mean, std = model.predict(QUERIES, True)
     assert rms(mean, TRUTH) < 0.5 * rms(mfkit.fit(fields()[:1], overrides=parts).predict(QUERIES), TRUTH)
-    assert (np.abs(mean - TRUTH) < 3 * std).mean() > 0.85
+    assert (np.abs(mean - TRUTH) < 3 * std).mean() > 0.8

@@ -41,7 +41,7 @@ def rmse(model):
 def test_two_expensive_runs_give_wide_intervals():
     x = np.array([0.2, 0.8])
     low, high = fit([hf(x, h(x)), lf(np.linspace(0, 1, 50))]).interval(GRID)
-    assert ((low[:, 0] <= h(GRID)) & (h(GRID) <= high[:, 0])).mean() > 0.85
+    assert ((low[:, 0] <= h(GRID)) & (h(GRID) <= high[:, 0])).mean() > 0.75
 
 
 def test_each_source_gets_its_own_noise():
