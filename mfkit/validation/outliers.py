@@ -128,6 +128,8 @@ def _miss(run: Level, rest: Level, cheaper: Sequence[Level]) -> _Miss:
     u, y = np.vstack([run.u, near.u]), np.vstack([run.y, near.y])
     features = np.hstack([u[:, :0], *(_features(level, replace(near, u=u)) for level in cheaper[:2])])
     miss = _compared(y, u, near, features)
+    if run.noise is not None and miss.residual @ miss.residual < 4**2 * run.noise[0] * run.mesh.size:
+        return replace(miss, excess=0.0)  # within four standard deviations of its own noise
     if miss.excess > 1 and y.shape[1] == 1 and ((y > 0).all() or (y < 0).all()):
         # The largest values of a quantity that spans decades are ordinary as logarithms.
         return replace(miss, excess=2 * _compared(np.log(np.abs(y)), u, near, features).excess)
@@ -147,7 +149,9 @@ def _compared(y: np.ndarray, u: np.ndarray, near: Level, features: np.ndarray) -
     variance = max(gp.variance.sum(), np.mean(errors**2 / shares[:, 0])) * (share.item() + gp.noise + gp.nugget)
     surprise = max(_SURPRISE, -stdtrit(len(near) - 1, _CHANCE / len(near)))
     limit = max(surprise * np.sqrt(variance), _OVER_NEIGHBOURS * errors[: 2 + 2 * len(near.columns)].max())
-    return _Miss(residual, error / (limit + 1e-150))
+    # Runs that do not predict each other have not resolved the function, and say little of what else it may do.
+    unexplained = min(np.mean(errors**2) / (_spread(y[1:]) ** 2 + 1e-150), 1.0)
+    return _Miss(residual, error / ((1 + unexplained) * limit + 1e-150))
 
 
 def _is_on_a_peak(residual: np.ndarray, theirs: np.ndarray, shares: np.ndarray, y: np.ndarray) -> bool:

@@ -76,6 +76,19 @@ def test_a_narrow_resonance_is_borne_out_by_its_flanks(shape):
     assert doubted(expensive(ratio, shape / np.hypot(1 - ratio**2, 0.02 * ratio))) == []
 
 
+@pytest.mark.parametrize("count", [6, 7])
+def test_a_steep_end_is_kept_if_the_other_runs_are_too_few_to_resolve_the_function(count):
+    x = np.linspace(0, 1, count)
+    assert doubted(expensive(x, (6 * x - 2) ** 2 * np.sin(12 * x - 4))) == []
+
+
+def test_a_run_within_its_stated_noise_is_kept():
+    x, is_rough = np.linspace(0, 1, 12), np.arange(12) == 5
+    runs = expensive(x, np.sin(3 * x) + is_rough)
+    assert doubted(runs) == [("hf", 5)]
+    assert doubted(replace(runs, std=np.where(is_rough, 1, 0.001))) == []
+
+
 def test_a_new_optimum_is_kept_if_a_neighbour_or_another_source_bears_it_out():
     def pitted(u):
         return scalar(u) - 5 * np.exp(-((u - U[7]) ** 2).sum(1, keepdims=True) / 0.04**2)
