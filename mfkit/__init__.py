@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from mfkit.regressor import Regressor
 
 __all__ = ["MfkitError", "MfkitWarning", "Model", "Regressor", "Source", "fit", "load"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> Any:
