@@ -1,7 +1,7 @@
 # An aerodynamic database from three sources with different ranges, and a corner (slow, at a high angle) that none covers.
 # SYNTHETIC: all rows come from a few made-up formulas, laid out like the F-16C study of the AMDF paper. The names
 # of the sources say which tools they imitate; no such tool was run.
-# The functions are in mfkit/studies/tables.py. Add method=auto on the command line to compare with the default.
+# The functions are in mfkit/problems/analytic.py. Add method=auto on the command line to compare with the default.
 method: amdf
 data:
   inputs: [mach, alpha, beta]

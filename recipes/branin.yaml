@@ -1,5 +1,5 @@
 # Branin's function. The expensive source covers half of the square, and the cheap one, strongly biased, all of it.
-# The functions are in mfkit/studies/tables.py. Add method=auto on the command line to compare with the default.
+# The functions are in mfkit/problems/analytic.py. Add method=auto on the command line to compare with the default.
 method: amdf
 data:
   inputs: [x1, x2]

@@ -1,5 +1,5 @@
 # The six-hump camel from one source that leaves half of the design space empty: a test of extrapolation.
-# The functions are in mfkit/studies/tables.py. Add method=auto on the command line to compare with the default.
+# The functions are in mfkit/problems/analytic.py. Add method=auto on the command line to compare with the default.
 method: amdf
 data:
   inputs: [x1, x2]

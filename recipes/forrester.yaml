@@ -1,5 +1,5 @@
 # Forrester's function. The expensive source stops at 0.6; of two unranked cheap ones, only the second goes on.
-# The functions are in mfkit/studies/tables.py. Add method=auto on the command line to compare with the default.
+# The functions are in mfkit/problems/analytic.py. Add method=auto on the command line to compare with the default.
 method: amdf
 data:
   inputs: [x]

@@ -1,6 +1,6 @@
 # Gramacy and Lee's function of six inputs. Its ripples lie in the half that only the cheap source covers.
 # The AMDF paper uses 4,096 cheap runs; 600 keep the file small.
-# The functions are in mfkit/studies/tables.py. Add method=auto on the command line to compare with the default.
+# The functions are in mfkit/problems/analytic.py. Add method=auto on the command line to compare with the default.
 method: amdf
 data:
   inputs: [x1, x2, x3, x4, x5, x6]

@@ -76,6 +76,7 @@ def scores_text(summary: Summary, scores: dict[str, dict[str, Any]]) -> str:
             below.append(_SPLIT_LEGEND)
         if overall["extrapolation"]:
             target = _target(summary["quantities"][name])
+            below.append("Each row's error is a share of the spread of that row's runs.")
             for key, side in (("interpolation", "inside"), ("extrapolation", "outside")):
                 if overall[key]:
                     rows.append([f"  {side} the range of '{target}'", *_score_cells(overall[key])])
@@ -138,8 +139,10 @@ def _held_out(facts: QuantitySummary, most_trusted: str) -> list[str]:
         errors.append([f"{runs} alone:", f"{_share(facts['cv_error_hf_only'])}RMS {facts['cv_rms_hf_only']:.3g}{unit}"])
     where = ", judged at that source's own nodes" if "taps" in facts["model"] else ""
     widened = f", and is widened {facts['widening']:.2f} times" if facts["widening"] >= 1.005 else ""
+    scale = f"{facts.get('cv_scale') or 1:.2g}"
+    scaled = "" if scale == "1" else f"; their errors times {scale} describe the model of all runs"
     return [
-        f"Held out: {facts['held_out']}{where}",
+        f"Held out: {facts['held_out']}{where}{scaled}",
         *table(errors).splitlines(),
         f"The 90 % interval covered {100 * (facts['cv_coverage'] or 0):.0f} %{widened}.",
     ]

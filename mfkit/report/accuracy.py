@@ -26,9 +26,9 @@ def exhibits(subject: Subject) -> list[Exhibit]:
     key = [*draw_held_out(first, subject), *_coverage(second, subject, held_out), *_by_run(third, subject, held_out)]
     values = "values at the nodes that vary" if subject.is_field else "values"
     text = f"The model was refitted to predict runs that it had not seen. Held out: {facts['held_out']}. "
-    if facts.get("cv_scale"):
-        text += f"The stated errors are {facts['cv_scale']:.2g} times those drawn here, since they describe the model "
-        text += "of all runs at queries between them. "
+    if scale := subject.scaling:
+        text += f"The errors at the top of the page are {scale} times those of these runs, since they describe the "
+        text += "model of all runs, at queries between them. "
     text += f"The 90 % interval covered {percent(facts['cv_coverage'])} of the {values}"
     if facts["widening"] >= _WIDENED:
         text += f", so the model widens it {facts['widening']:.2f} times, as drawn on this page. That factor "

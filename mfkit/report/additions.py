@@ -60,9 +60,13 @@ class Revision:
         found["removed"] = {row: [] for row in np.setdiff1d(np.arange(len(self.before.codes)), self.match)}
         for name in (name for name in self.new.quantities if name in self.old.quantities):
             ours, theirs = self.runs(name)
-            for kind, rows in (("filled in", (ours >= 0) & (theirs < 0)), ("now failed", (ours < 0) & (theirs >= 0))):
-                for row in np.flatnonzero(rows & (self.match >= 0)).tolist():
-                    found[kind].setdefault(row, []).append(name)
+            doubted, was_doubted = _doubted(self.new, name, self.now), _doubted(self.old, name, self.before)
+            for row in np.flatnonzero((ours >= 0) & (theirs < 0) & (self.match >= 0)).tolist():
+                detail = f"{name} (an outlier before)" if self.match[row] in was_doubted else name
+                found["filled in"].setdefault(row, []).append(detail)
+            for row in np.flatnonzero((ours < 0) & (theirs >= 0)).tolist():
+                detail = f"{name} (left out as an outlier)" if row in doubted else name
+                found["now failed"].setdefault(row, []).append(detail)
             for row, detail in self._changed_values(name, ours, theirs):
                 found["changed"].setdefault(row, []).append(detail)
         return found
@@ -171,6 +175,10 @@ def _settings_of(model: Model) -> dict[str, Any]:
 
 def _level(model: Model, name: str, source: SourceFacts) -> Level | None:
     return next((each for each in model.quantities[name].levels if each.name == source.name), None)
+
+
+def _doubted(model: Model, name: str, source: SourceFacts) -> set[int]:
+    return {run["row"] for run in model.summary["quantities"][name].get("doubted", ()) if run["source"] == source.name}
 
 
 def _runs_of(model: Model, name: str, source: SourceFacts) -> np.ndarray:

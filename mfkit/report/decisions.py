@@ -12,7 +12,8 @@ from mfkit.analysis.responses import Response
 from mfkit.model import Model
 from mfkit.report.drawing import ALERT, MODEL, MUTED, colour_of, styled
 from mfkit.report.notebook import Picture
-from mfkit.studies.goal import goal_of
+from mfkit.report.subject import input_label
+from mfkit.studies.goal import Goal, goal_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -37,7 +38,7 @@ def plot_runs(runs: "DataFrame", model: Model | None = None) -> Picture:
                 if rows is not None and len(rows[x]):
                     heights = rows[y] if y else [source] * len(rows[x])
                     axes.scatter(rows[x], heights, color=colour_of(place), label=f"{source}, {label}", **look)
-        axes.set(xlabel=x, ylabel=y)
+        axes.set(xlabel=input_label(model, x) if model else x, ylabel=input_label(model, y) if model and y else y)
     return _with_key(figure)
 
 
@@ -57,13 +58,28 @@ def plot_optimum(model: Model, best: Mapping[str, Any], objective: str, subject_
             axes.axvline(best["inputs"][name], color=colour_of(0), lw=0.9, label="best design")
             for limit in filter(np.isfinite, goal.limits.get(response, ())):
                 axes.axhline(limit, color=ALERT, ls="--", label="limit")
-            axes.set(xlabel=name, ylabel=response.text)
+            for start, end in _ruled_out(model, goal, best["inputs"], name):
+                axes.axvspan(start, end, color=MUTED, alpha=0.2, lw=0, label="breaks a constraint")
+            axes.set(xlabel=input_label(model, name), ylabel=response.text)
             if name in space.logs:
                 axes.set_xscale("log")
         for axes in row[1:]:
             axes.sharey(row[0])
         row[0].autoscale(axis="y")
     return _with_key(figure)
+
+
+def _ruled_out(model: Model, goal: Goal, design: Mapping[str, Any], name: str) -> Iterator[tuple[float, float]]:
+    """The stretches of an input's range in which the `design` would break an inequality between the inputs."""
+    space, column = model.space, model.space.slices[name].start
+    for relation in (*space.relations, *goal.relations):
+        if name in relation.factors and not relation.is_equation:
+            others = sum(factor * design[other] for other, factor in relation.factors.items() if other != name)
+            low, high = space.low[column], space.high[column]
+            edge = np.clip((relation.bound - others) / relation.factors[name], low, high)
+            start, end = (edge, high) if relation.factors[name] > 0 else (low, edge)
+            if start < end:
+                yield start, end
 
 
 def _line(model: Model, name: str) -> Any:

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mfkit.report.exhibit import Cell, Exhibit, number, percent
+from mfkit.report.exhibit import Cell, Exhibit, listing, number, percent
 from mfkit.report.subject import Subject
 
 #: From this error on, as a share of the spread, a model is poor. No bar is full before it.
 POOR = 0.3
+_SPLIT = "Each part is measured against the spread of all test runs."
 _SIZES = ("RMS error", "largest error", "within the 90 % interval")
 
 Scores = dict[str, Any]
@@ -25,7 +26,8 @@ def exhibits(subjects: Sequence[Subject], links: Mapping[str, str]) -> list[Exhi
         ]
 
     tables = {"Test runs": tested, "Held-out runs": held_out}
-    return [Exhibit(title, "", table=with_bars(rows)) for title, rows in tables.items() if len(rows) > 1]
+    texts = {"Test runs": _SPLIT if len(tested) > 1 + len(subjects) else "", "Held-out runs": _scaled(subjects)}
+    return [Exhibit(title, texts[title], table=with_bars(rows)) for title, rows in tables.items() if len(rows) > 1]
 
 
 def scores_on_test(subject: Subject) -> Scores:
@@ -52,6 +54,13 @@ class _Error(float):
 
 def _error(share: float | None) -> _Error | None:
     return None if share is None else _Error(share)
+
+
+def _scaled(subjects: Sequence[Subject]) -> str:
+    factors = [f"{each.scaling} for {each.name}" for each in subjects if each.scaling]
+    if not factors:
+        return ""
+    return f"The errors of these runs are scaled to describe the model of all runs: by {listing(factors)}."
 
 
 def _where(source: str | None) -> str:

@@ -51,6 +51,12 @@ class Subject:
         return self.model.held_out.get(self.name)
 
     @property
+    def scaling(self) -> str | None:
+        """The factor from the errors of the held-out runs to those that are stated, as text, unless it reads as 1."""
+        text = f"{self.facts.get('cv_scale') or 1:.2g}"
+        return None if text == "1" else text
+
+    @property
     def target(self) -> Level:
         return self.quantity.levels[0]
 
@@ -120,14 +126,16 @@ class Subject:
         return np.array([distance.argmin()]) if distance.min() <= np.partition(around, rank)[rank] / 2 else None
 
     def place(self, mesh: Mesh, node: int) -> str:
-        """Where a node is, in a sentence."""
+        """Where a node is, in a sentence. A shape that varies is that of the `central` run, as in the plots."""
+        if self.moves and not self.geometry.span:
+            mesh = self.mesh_at(mesh, self.target.u[[self.central]])
         if mesh.nodes is None or len(self.coordinates) != mesh.nodes.shape[1]:
             return f"node {node + 1}"
         pairs = zip(self.coordinates, mesh.nodes[node], strict=True)
         where = ", ".join(f"{name}\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{number(value, 3)}" for name, value in pairs)
         if not self.moves:
             return where
-        return f"{where} (the time as a share of the run)" if self.geometry.span else f"{where} of the reference shape"
+        return f"{where} (the time as a share of the run)" if self.geometry.span else f"{where} in the central run"
 
     @property
     def geometry(self) -> Geometry:

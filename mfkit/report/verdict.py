@@ -37,7 +37,7 @@ def headline(model: Model, subjects: Sequence[Subject]) -> Headline:
     if not model.has_runs:
         lead = "This model was saved without the outputs of its runs, so its error cannot be shown."
     elif errors:
-        lead = f"{_judged_on(subjects)}, the error is {_by_quantity(errors, 'the spread', len(subjects))}."
+        lead = f"{_judged_on(subjects)} {_by_quantity(errors, 'the spread', len(subjects))}."
     elif all(each.facts["verdict"] is None for each in subjects):
         lead = "This model was not cross-validated, so its error is unknown and its error bars are unchecked."
         rest.insert(0, "Fit it without validation=none to get a verdict.")
@@ -90,8 +90,11 @@ def _may_mislead(subject: Subject) -> bool:
 def _judged_on(subjects: Sequence[Subject]) -> str:
     tested = [_is_tested(each) for each in subjects]
     if all(tested):
-        return "On the test runs"
-    return "On runs that it had not seen" if any(tested) else "On held-out runs"
+        return "On the test runs, the error is"
+    runs = "runs that it had not seen" if any(tested) else "held-out runs"
+    if any(each.scaling for each in subjects if not _is_tested(each)):
+        return f"From {runs}, the error is estimated at"
+    return f"On {runs}, the error is"
 
 
 def _by_quantity(shares: Mapping[str, float], whole: str, count: int) -> str:
@@ -109,7 +112,7 @@ def _other_errors(subjects: Sequence[Subject], errors: Mapping[str, float]) -> s
     said, count = [], len(subjects)
     held_out = {each.name: each.facts["cv_error"] for each in subjects if _is_tested(each)}
     if known := {name: error for name, error in held_out.items() if error is not None}:
-        said.append(f"Held-out runs of the most trusted source gave {_by_quantity(known, 'the spread', count)}.")
+        said.append(f"Held-out runs of the most trusted source suggested {_by_quantity(known, 'the spread', count)}.")
     if useless := [name for name, error in errors.items() if error >= 1]:
         said.append(f"For {listing(useless)} the model is no better than the mean of the runs.")
     coverages = {each.name: _believed(each)[1] for each in subjects if each.name in errors}

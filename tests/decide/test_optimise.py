@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist, pdist
 from scipy.stats import qmc
 
 import mfkit
+from mfkit.report.decisions import plot_optimum
 from mfkit.studies.improvement import expected_improvement
 
 
@@ -68,6 +69,13 @@ def test_the_source_that_holds_the_doubt_is_run():
 def test_bad_goals_are_refused(model, keys, words):
     with pytest.raises(mfkit.MfkitError, match=words):
         model.optimum(**keys)
+
+
+def test_the_plot_of_an_optimum_shades_what_the_constraints_rule_out(model):
+    figure = plot_optimum(model, {"inputs": {"k": 2.0, "q": 1.5}}, "mass", ["k + q <= 3.5", "q >= 1.25"])
+    shaded = [[(each.get_x(), each.get_x() + each.get_width()) for each in axes.patches] for axes in figure.axes]
+    low, high = model.space.low, model.space.high
+    np.testing.assert_allclose([*shaded[0], *shaded[1]], [(2, high[0]), (1.5, high[1]), (low[1], 1.25)])
 
 
 def test_the_commands(command, bundle, tmp_path):

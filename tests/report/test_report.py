@@ -178,6 +178,25 @@ def test_against_scores_the_old_model_as_evaluate_does(table, old_table):
     assert each[0]["error"] == pytest.approx(scores["CL"]["worst"])
 
 
+@pytest.mark.filterwarnings("ignore::mfkit.MfkitWarning")
+def test_against_tells_an_outlier_from_a_failed_run():
+    x = np.linspace(0, 12, 13)
+    y = np.where(x == 5, 40, 0.1 * x)
+    kept, doubted = (mfkit.fit([Source(x, y, name="lab", trusted=each)], "kriging", QUICK) for each in ([5], []))
+    for new, old, words in ((doubted, kept, "left out as an outlier"), (kept, doubted, "an outlier before")):
+        [row] = rows_of(compared(new, old)[0]["The runs of 'lab' that differ"])
+        assert row["run"] == "row 6" and words in row["change"]
+
+
+def test_a_place_on_a_moving_mesh_is_named_as_it_is_drawn():
+    width = np.array([1, 1.1, 1.2, 1.3, 2, 3])
+    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0.5, 0.5]])
+    nodes, cells = [corners * [each, 1] for each in width], [[[0, 1, 4], [1, 2, 4], [2, 3, 4], [3, 0, 4]]] * 6
+    source = Source(width, {"p": [each.sum(1) for each in nodes]}, nodes=nodes, cells=cells)
+    subject = Subject(mfkit.fit([source], overrides=["validation=none", "fusion=lift"]), "p")
+    assert subject.place(subject.quantity.mesh, 2).split()[:3] == ["x", "=", "2,"]
+
+
 def test_against_names_each_run_and_setting_that_differs():
     def fitted(values, name="lab", overrides=()):
         labels = [f"at {x}" for x in values]

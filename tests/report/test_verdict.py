@@ -6,6 +6,7 @@ from report.test_report import QUICK, rows_of
 
 import mfkit
 from mfkit import Source
+from mfkit.cli.text import summary_text
 from mfkit.report import render, scores, space, verdict
 from mfkit.report.drawing import styled
 from mfkit.report.subject import Subject
@@ -74,7 +75,16 @@ def test_a_few_lucky_test_runs_do_not_lead(partial):
     model = with_test_runs(partial, runs(0.2, 0.3, 4))
     for facts in model.summary["test"].values():
         facts["e_norm"] = 1e-9
-    assert headline(model).lead.startswith("On held-out runs")
+    assert "held-out runs" in headline(model).lead
+
+
+@pytest.mark.parametrize("scale", [0.5, 1.0])
+def test_a_scaled_error_is_not_passed_off_as_that_of_the_held_out_runs(partial, scale):
+    quantities = {name: {**facts, "cv_scale": scale} for name, facts in partial.summary["quantities"].items()}
+    model = replace(partial, summary={**partial.summary, "quantities": quantities})
+    [table] = scores.exhibits(subjects_of(model), {})
+    said = ["estimated" in headline(model).lead, "0.5 for a" in table.text, "times 0.5" in summary_text(model.summary)]
+    assert said == [scale != 1] * 3 and "are 1 times" not in render(model, static=True)
 
 
 def test_a_method_that_ignores_the_cheap_data_says_so():

@@ -74,7 +74,9 @@ class FieldMap {
     const reach = (node) =>
       interval(quantity, result.mean[node], result.std[node]).reduce((low, high) => (high - low) / 2);
     this.values = this.showsMean ? at(result.mean) : view.nodes.map(reach);
-    this.range = this.showsMean ? quantity.field.range : [0, extent(this.values)[1]];
+    // At a run the interval is only rounding, which should not look like a pattern.
+    const faint = 1e-3 * (quantity.field.range[1] - quantity.field.range[0]);
+    this.range = this.showsMean ? quantity.field.range : [0, Math.max(extent(this.values)[1], faint)];
     this.x = result.x ? at(result.x) : view.x;
     this.y = result.y ? at(result.y) : view.y;
     const [least, largest] = extent(this.values);
