@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mfkit.errors import MfkitError
 from mfkit.export.lowering import parts_of
-from mfkit.export.schedule import schedule, with_row_loops
-from mfkit.graph.evaluator import in_order
+from mfkit.export.schedule import schedule
+from mfkit.graph.evaluator import in_order, with_row_loops
 from mfkit.graph.tensor import Tensor, Values
 
 #: An array's name, and the offset at which a value starts in it.
@@ -79,8 +80,10 @@ class LoopWriter:
 
     def routine(self, outputs: Mapping[str, Tensor]) -> Routine:
         """The code that fills the array of each name with that output, and computes nothing else."""
-        results = []
-        for array, output in zip(outputs, with_row_loops(list(outputs.values())), strict=True):
+        results, looped = [], with_row_loops(list(outputs.values()))
+        if any(each.op == "join" for each in in_order(looped)):
+            raise MfkitError("This model joins other rows than it splits, so it can be exported as ONNX only.")
+        for array, output in zip(outputs, looped, strict=True):
             start = 0
             for part in parts_of(output):
                 results.append(_result(part, (array, start)))

@@ -8,8 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mfkit.errors import MfkitError
-from mfkit.graph.evaluator import in_order, rewritten, with_operands
+from mfkit.graph.evaluator import in_order
 from mfkit.graph.tensor import Tensor
 
 #: These have loops of their own. A `result` copies its operand to the caller, and `rows` is made by `with_row_loops`.
@@ -71,26 +70,3 @@ def _readers_of_kept(nodes: Sequence[Tensor]) -> dict[Tensor, set[Tensor]]:
             if each.op in ("take", "rows") or (each.op not in _OWN_LOOPS and operand.width != each.width):
                 read_elsewhere.add(operand)
     return kept
-
-
-def with_row_loops(roots: Sequence[Tensor]) -> list[Tensor]:
-    """The `roots` with all that lies between `split` and `join` as one node `rows`, which takes a row at a time.
-
-    Its operands are the values that were split. In its `body`, each of its `leaves` stands for a row of one of those.
-    """
-
-    def closed(old: Tensor, operands: list[Tensor]) -> Tensor:
-        if old.op != "join":
-            return with_operands(old, operands)
-        leaves = {
-            each: Tensor("row", each.width, copies=each.copies)
-            for each in in_order(operands)
-            if each.op == "split" and each.copies == operands[0].copies
-        }
-        if {split.settings["count"] for split in leaves} != {old.settings["count"]}:
-            raise MfkitError("This model joins other rows than it splits, so it can be exported as ONNX only.")
-        [body] = rewritten(operands, lambda each, new: leaves[each] if each in leaves else with_operands(each, new))
-        settings = {**old.settings, "body": body, "leaves": list(leaves.values())}
-        return Tensor("rows", old.width, tuple(split.operands[0] for split in leaves), settings, copies=old.copies)
-
-    return rewritten(roots, closed)

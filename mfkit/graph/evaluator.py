@@ -8,7 +8,7 @@ from operator import itemgetter
 import numpy as np
 
 from mfkit.graph.operations import OPERATIONS
-from mfkit.graph.primitives import Function
+from mfkit.graph.primitives import Function, join, split
 from mfkit.graph.tensor import Tensor, constant, node
 
 _CACHED = 2**16  # values in the widest node of a block of queries: few enough to stay in the processor's cache
@@ -31,7 +31,7 @@ class Graph:
         """The named `outputs`, each (n, width), for `inputs` (n, width). Inputs may have further leading axes."""
         key = outputs, tuple(inputs)
         if (program := self._programs.get(key)) is None:
-            program = self._programs[key] = Program(self.specialised(outputs, inputs), tuple(inputs))
+            program = self._programs[key] = Program(with_row_loops(self.specialised(outputs, inputs)), tuple(inputs))
         return program(list(inputs.values()))
 
     def called(self, outputs: tuple[str, ...], inputs: Mapping[str, Tensor]) -> list[Tensor]:
@@ -111,6 +111,30 @@ def merged(roots: Sequence[Tensor]) -> list[Tensor]:
     return rewritten(roots, shared)
 
 
+def with_row_loops(roots: Sequence[Tensor]) -> list[Tensor]:
+    """The `roots` with all that lies between `split` and `join` as one node `rows`, which takes each row on its own.
+
+    Its operands are the values that were split. In its `body`, each of its `leaves` stands for a row of one of those.
+    A `join` of other rows than were split stays as it is.
+    """
+
+    def closed(old: Tensor, operands: list[Tensor]) -> Tensor:
+        if old.op != "join":
+            return with_operands(old, operands)
+        leaves = {
+            each: Tensor("row", each.width, copies=each.copies)
+            for each in in_order(operands)
+            if each.op == "split" and each.copies == operands[0].copies
+        }
+        if {split.settings["count"] for split in leaves} != {old.settings["count"]}:
+            return with_operands(old, operands)
+        [body] = rewritten(operands, lambda each, new: leaves[each] if each in leaves else with_operands(each, new))
+        settings = {**old.settings, "body": body, "leaves": list(leaves.values())}
+        return Tensor("rows", old.width, tuple(split.operands[0] for split in leaves), settings, copies=old.copies)
+
+    return rewritten(roots, closed)
+
+
 def _fold(roots: Sequence[Tensor]) -> list[Tensor]:
     def computed(old: Tensor, operands: list[Tensor]) -> Tensor:
         if old.rows is None or old.op == "constant":
@@ -123,18 +147,28 @@ def _fold(roots: Sequence[Tensor]) -> list[Tensor]:
 
 def _prepared(each: Tensor) -> tuple[Function, tuple[Tensor, ...]]:
     """The numpy function of a node whose tables are constants, and the operands to call it with."""
+    if each.op == "rows":
+        return _row_loop(**each.settings), each.operands
     operation = OPERATIONS[each.op]
     cut = len(each.operands) - operation.tables
     return operation.function(*(table.value for table in each.operands[cut:]), **each.settings), each.operands[:cut]
 
 
+def _row_loop(count: int, body: Tensor, leaves: list[Tensor]) -> Function:
+    """A network has a row for each node of a mesh. So the rows get blocks of their own, which fit in the cache."""
+    program, apart, together = Program([body], leaves, body.copies), split(count), join(count)
+    return lambda *values: together(program([apart(each) for each in values])[0])
+
+
 class Program:
-    """The steps that compute specialised `outputs` from the named `inputs`, in blocks of queries.
+    """The steps that compute specialised `outputs` from `inputs`, in blocks of queries.
+
+    The inputs are names, or the leaves of a row loop, in which a query has `copies` rows.
 
     Values live in numbered slots, and a slot is used again once its value is no longer needed.
     """
 
-    def __init__(self, outputs: Sequence[Tensor], inputs: Sequence[str]) -> None:
+    def __init__(self, outputs: Sequence[Tensor], inputs: Sequence[str | Tensor], copies: int = 1) -> None:
         nodes = in_order(outputs)
         last_use = {operand: each for each in nodes for operand in each.operands}
         self._slots: list[np.ndarray | None] = [None] * len(inputs)
@@ -142,8 +176,8 @@ class Program:
         place: dict[Tensor, int] = {}
         free: list[int] = []
         for each in nodes:
-            if each.op == "input":
-                place[each] = inputs.index(each.settings["name"])
+            if each.op in ("input", "row"):
+                place[each] = inputs.index(each.settings.get("name", each))
             elif each.op == "constant":
                 place[each] = self._new_slot(each.value)
             else:
@@ -154,7 +188,7 @@ class Program:
                 self._steps.append((place[each], function, itemgetter(*map(place.get, operands)), len(operands) == 1))
         self._outputs = [place[each] for each in outputs]
         self._copied = any(not each.operands for each in outputs)
-        widest = max((each.width * each.copies for each in nodes if each.rows is None), default=1) or 1
+        widest = max((each.width * each.copies // copies for each in nodes if each.rows is None), default=1) or 1
         self._block = max(_CACHED // widest, min(_LARGEST // widest, 64), 1)
 
     def __call__(self, inputs: list[np.ndarray]) -> list[np.ndarray]:

@@ -1,6 +1,7 @@
 """The graph computes what numpy does, and docs/bundles.md is enough to read one."""
 
 import re
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -76,6 +77,19 @@ def test_many_queries_give_the_same_as_few_and_a_branch_not_taken_costs_nothing(
     np.testing.assert_allclose(graph.run(("y",), {"x": u})[0], np.exp(u @ MATRIX))
     np.testing.assert_array_equal(graph.run(("y",), {"x": u, "run": -u})[0], -u)
     assert len(in_order(graph.specialised(["y"], ["x", "run"]))) == 1
+
+
+def test_the_rows_of_a_split_take_little_memory_at_a_time():
+    count, wide = 5000, RNG.normal(size=(2, 50))
+    rows = apply("split", placeholder("x", 2 * count), count=count)
+    graph = Graph({"y": apply("join", np.tanh(rows @ wide).sum(1, keepdims=True), count=count)})
+    u = RNG.normal(size=(20, 2 * count))
+    tracemalloc.start()
+    [y] = graph.run(("y",), {"x": u})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_allclose(y, np.tanh(u.reshape(20, count, 2) @ wide).sum(2), atol=1e-12)
+    assert peak < 5 * u.nbytes  # the hidden values of all rows are 25 times as large as u
 
 
 @pytest.mark.parametrize("step", [np.arctan, len, bool, np.asarray, lambda x: x[:, 0], lambda x: x.sum(0), np.median])
