@@ -47,7 +47,7 @@ def _summary(summary: Summary) -> Any:
         return dict.fromkeys(facts) | _only(facts, kept)
 
     return {
-        **_only(summary, ("method", "inputs", "config")),
+        **_only(summary, ("method", "inputs", "constraints", "config")),
         "has_runs": False,
         "sources": {name: blanked(facts, _OF_SOURCES) for name, facts in summary["sources"].items()},
         "quantities": {

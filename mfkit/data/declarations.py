@@ -38,10 +38,26 @@ def with_declarations(inputs: Inputs, integers: Any = None, periodic: Any = None
     return inputs
 
 
+def in_one_arc(values: np.ndarray, period: float) -> np.ndarray:
+    """The `values` of a periodic input, less a period beyond any wide gap: 350, 0 and 10 become -10, 0 and 10."""
+    known = np.unique(values[~np.isnan(values)])
+    gap = _wide_gap(known, period)
+    return values if gap is None else np.where(values > known[gap], values - period, values)
+
+
+def _wide_gap(values: np.ndarray, period: float) -> int | None:
+    """Which of the rising `values` comes before a gap in the circle that is no chance of sampling, if one does."""
+    if len(values) < 3 or np.ptp(values) > period:
+        return None
+    gaps = np.diff(values, append=values[0] + period)
+    second, widest = np.sort(gaps)[-2:]
+    return int(gaps.argmax()) if widest > min(4 * second, period / 2) else None
+
+
 def whole_turn(values: np.ndarray, period: float) -> tuple[float, float] | None:
-    """The range of one period, if the `values` go all the way round: the gap that closes the circle is no exception."""
+    """The range of one period, if the `values` go all the way round: no gap in the circle is an exception."""
     values = np.unique(values[~np.isnan(values)])
-    if len(values) < 3 or period - np.ptp(values) > min(2 * np.diff(values).max(), period / 2):
+    if len(values) < 3 or _wide_gap(values, period) is not None or period - np.ptp(values) > 2 * np.diff(values).max():
         return None
     start = next((each for each in (0.0, -period / 2) if each <= values[0] and values[-1] <= each + period), values[0])
     return start, start + period

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mfkit.data.columns import as_rows, is_text, named_columns
-from mfkit.data.declarations import whole_turn, with_declarations
+from mfkit.data.declarations import in_one_arc, whole_turn, with_declarations
 from mfkit.data.inputs import Inputs
 from mfkit.data.source import Source
 from mfkit.errors import MfkitError, unknown
@@ -42,14 +42,20 @@ def match_inputs(
         codes.append(np.full((len(given), width), np.nan))
         codes[-1][:, np.r_[tuple(draft.slices[name] for name in table)]] = given
         declared.append(draft.box(source.bounds, what, own))
-        for name in draft.periods:
-            column = draft.slices[name].start
-            if np.isnan(declared[-1][column, 0]) and (turn := whole_turn(codes[-1][:, column], draft.periods[name])):
-                declared[-1][column] = turn
+    stated = draft.box(bounds, "the study")
+    for name, period in draft.periods.items():
+        column = draft.slices[name].start
+        is_limited = any(name in relation.factors for relation in draft.relations)
+        if not is_limited and all(np.isnan(box[column, 0]) for box in (stated, *declared)):
+            arc = in_one_arc(np.concatenate([part[:, column] for part in codes]), period)
+            for part, values in zip(codes, np.split(arc, np.cumsum([len(part) for part in codes])), strict=False):
+                part[:, column] = values
+        for part, box in zip(codes, declared, strict=True):
+            if np.isnan(box[column, 0]) and (turn := whole_turn(part[:, column], period)):
+                box[column] = turn
 
     every = np.vstack(codes)
     hull = np.vstack([every, *(box.T for box in declared)])
-    stated = draft.box(bounds, "the study")
     low, high = np.where(np.isnan(stated), np.c_[np.nanmin(hull, 0), np.nanmax(hull, 0)], stated).T
     least, most = np.nanmin(every, 0), np.nanmax(every, 0)
     varies = most - least > 1e-12 * np.maximum(np.abs(least), np.abs(most))

@@ -1,10 +1,11 @@
 """Where each source may be run."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from mfkit.analysis.fitted import Fitted
 from mfkit.analysis.region import Region, inside, kept_by_runs
 from mfkit.core.rows import SAME_INPUT
 from mfkit.data.inputs import Inputs
@@ -15,17 +16,31 @@ _SPACINGS = 3  # a gap of this many spacings between the outermost run and the e
 _OVERSHOOT = 0.04  # share of the candidates that lies on each face of a range
 
 
+def sources_of(model: Fitted, names: Collection[str]) -> list[SourceFacts]:
+    """The sources that have any of the named quantities. A run has failed only if it lacks one of these."""
+    sources = []
+    for source in model.sources:
+        u = model.space.unit(source.codes)
+        levels = [level for name in names for level in model.quantities[name].levels if level.name == source.name]
+        if levels:
+            lacking = np.any([level.find(u) < 0 for level in levels], axis=0)
+            sources.append(replace(source, failed=source.failed & lacking))
+    return sources
+
+
 def valid_range(space: Inputs, source: SourceFacts) -> np.ndarray:
     """The part (c, 2) of the design space in which `source` may be run.
 
     That is its declared range. Where it declares none, it is the range of its runs, out to the edge of the design
     space on each side that they nearly reach.
     """
-    whole, (low, high) = np.c_[space.low, space.high], source.box.T
-    pad = (
-        _SPACINGS * (high - low) / np.maximum([len(np.unique(column)) for column in source.codes.T], 2 * _SPACINGS - 2)
-    )
-    near = np.c_[low - pad <= space.low, high + pad >= space.high] & np.isnan(source.declared)
+    whole, logs = np.c_[space.low, space.high], [space.slices[name].start for name in space.logs]
+    ends = np.hstack([source.box, whole])
+    ends[logs] = np.log(ends[logs].clip(1e-300))
+    low, high, lowest, highest = ends.T
+    counts = np.maximum([len(np.unique(column)) for column in source.codes.T], 2 * _SPACINGS - 2)
+    pad = _SPACINGS * (high - low) / counts
+    near = np.c_[low - pad <= lowest, high + pad >= highest] & np.isnan(source.declared)
     box = np.where(near, whole, source.box)
     return np.c_[np.maximum(box[:, 0], space.low), np.minimum(box[:, 1], space.high)]
 

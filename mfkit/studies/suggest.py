@@ -15,7 +15,7 @@ from mfkit.data.declarations import maybe_whole
 from mfkit.data.inputs import Inputs
 from mfkit.data.records import SourceFacts
 from mfkit.errors import MfkitError, MfkitWarning
-from mfkit.studies.candidates import allowed_region, candidates_for, likely_to_fail, open_to, valid_range
+from mfkit.studies.candidates import allowed_region, candidates_for, likely_to_fail, open_to, sources_of, valid_range
 from mfkit.studies.error_model import error_terms
 from mfkit.studies.goal import Forecast, Goal, first_designs, search
 from mfkit.studies.greedy import MOST_RUNS, Offer, best_batch
@@ -37,10 +37,11 @@ Runs = list[tuple[str, np.ndarray]]
 
 @dataclass(frozen=True, eq=False)
 class _Request:
-    """The `runnable` sources, most trusted first, with their `prices`, and the `levels` of the quantities."""
+    """The `levels` of the quantities, their `sources`, most trusted first, and the `runnable` ones with `prices`."""
 
     model: Fitted
     levels: dict[str, Sequence[Level]]
+    sources: list[SourceFacts]
     runnable: list[SourceFacts]
     prices: dict[str, float]
     region: Region
@@ -63,7 +64,7 @@ class _Request:
 
     def covered(self, codes: np.ndarray) -> dict[str, np.ndarray]:
         """Which of the `codes` lie in each source's range."""
-        return {source.name: inside(valid_range(self.model.space, source), codes) for source in self.model.sources}
+        return {source.name: inside(valid_range(self.model.space, source), codes) for source in self.sources}
 
 
 def suggest(
@@ -86,13 +87,14 @@ def suggest(
     levels = {name: _used_levels(model, name) for name in (goal.quantities if goal else _worst_quantities(model, only))}
     prices = priced({source.name: source.cost for source in model.sources}, costs, sources)
     useful = {level.name for own in levels.values() for level in own}
-    runnable = [source for source in model.sources if source.name in useful & prices.keys()]
+    having = sources_of(model, levels)
+    runnable = [source for source in having if source.name in useful & prices.keys()]
     _check_budget(budget, runnable, prices)
     for source in runnable:
         _tell_of_assumed_range(space, source)
 
     region = allowed_region(space, model.sources, goal.relations if goal else ())
-    request, codes = _Request(model, levels, runnable, prices, region, budget), None
+    request, codes = _Request(model, levels, having, runnable, prices, region, budget), None
     if candidates is not None:
         codes = np.unique(space.encode(candidates, "the candidates"), axis=0)
         stated = replace(region, relations=(*space.relations, *(goal.relations if goal else ())))
@@ -112,8 +114,8 @@ def _for_error(request: _Request, codes: np.ndarray | None, rng: np.random.Gener
     model, budget = request.model, request.budget
     if codes is None:
         count = int(np.clip(16 * budget / request.prices[request.runnable[0].name], _CANDIDATES, _MOST_CANDIDATES))
-        codes = candidates_for(request.region, request.runnable, model.sources, count, rng)
-    offers, places = request.offers(codes), _places(request.region, model.sources[0], rng)
+        codes = candidates_for(request.region, request.runnable, request.sources, count, rng)
+    offers, places = request.offers(codes), _places(request.region, request.sources[0], rng)
     u, covered, x = model.space.unit(places), request.covered(places), model.space.unit(codes)
     compact = [[level.compact() for level in levels] for levels in request.levels.values()]
     terms = [term for levels in compact for term in error_terms(levels, u, covered, x)]
@@ -132,7 +134,7 @@ def _for_goal(
     """The runs that promise the best design. They are searched for where the best runnable source may be run."""
     model, space, top = request.model, request.model.space, request.runnable[0]
     targets = {levels[0].name for levels in request.levels.values()}
-    trusted = next(source for source in model.sources if source.name in targets)
+    trusted = next(source for source in request.sources if source.name in targets)
     region = replace(request.region, box=valid_range(space, top))
     starts = first_designs(model, region, rng)
     forecast = Forecast(model, goal, starts, rng, FREEDOM)

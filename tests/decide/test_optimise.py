@@ -30,6 +30,21 @@ def test_limits_that_no_design_keeps_are_told(model):
         assert model.optimum(maximize="q", subject_to="mass <= 0")["feasible"] < 0.1
 
 
+def test_a_run_that_lacks_another_quantity_has_not_failed(quick):
+    a, b = qmc.Halton(2, seed=0).random(20).T
+    model = quick({"a": a, "b": b}, {"CD": (a - 0.8) ** 2 + (b - 0.7) ** 2, "CM": np.where(a < 0.5, a + b, np.nan)})
+    assert model.optimum("CD")["inputs"] == pytest.approx({"a": 0.8, "b": 0.7}, abs=0.03)
+    assert model.suggest(1, minimize="CD").a[0] > 0.7
+    assert model.optimum("CD", subject_to="CM <= 5")["inputs"]["a"] < 0.65
+
+
+def test_the_chance_that_a_flat_peak_keeps_its_limit_is_the_one_asked_for(quick):
+    load, x = np.linspace(1, 2, 12), np.linspace(0, 1, 30)
+    stress = load[:, None] + np.random.default_rng(0).normal(0, 0.01, (12, 30))
+    model = quick({"load": load}, {"stress": stress}, {"nodes": x, "std": 0.01})
+    assert model.optimum(maximize="load", subject_to="max(stress) <= 1.5")["feasible"] > 0.87
+
+
 def test_a_loop_finds_the_minimum_and_keeps_away_from_failures(quick):
     def solve(u):
         return np.where(u[:, 0] < 0.25, np.nan, 1 + ((u - [0.6, 0.3]) ** 2).sum(1))

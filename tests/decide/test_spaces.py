@@ -66,11 +66,30 @@ def test_a_periodic_input_repeats_in_the_model_its_bundle_and_its_export(rotor, 
     assert set(rotor.support(u)) == {"source"} and rotor.summary["inputs"]["heading"]["range"] == [0, 360]
     loaded = mfkit.load(rotor.save(tmp_path / "rotor.zarr.zip"))
     assert np.array_equal(loaded.predict(u), y) and loaded.space.constraints == rotor.space.constraints
+    bare = mfkit.load(rotor.save(tmp_path / "bare.zarr.zip", data=False))
+    assert bare.summary["constraints"] == rotor.summary["constraints"]
     loaded.export(tmp_path / "rotor.c")
     assert all(words in (tmp_path / "rotor.h").read_text() for words in ("a whole number", "period 360", "<= 1.2"))
     runtime = pytest.importorskip("onnxruntime")
     loaded.export(tmp_path / "rotor.onnx")
     assert runtime.InferenceSession(tmp_path / "rotor.onnx").run(["mean"], {"inputs": u})[0] == pytest.approx(y)
+
+
+@pytest.mark.parametrize("bounds", [None, {"heading": (0, 360)}])
+def test_runs_on_both_sides_of_north_do_not_go_all_the_way_round(quick, bounds):
+    heading = np.linspace(-30, 30, 13) % 360
+    model = quick({"heading": heading}, np.cos(np.radians(2 * heading)), periodic={"heading": 360}, bounds=bounds)
+    assert model.support([10, 350, -10, 90, 180]).tolist() == ["source"] * 3 + [None] * 2
+    if bounds is None:
+        assert abs(model.optimum("outputs")["inputs"]["heading"]) == 30
+
+
+def test_a_source_is_not_taken_decades_beyond_its_runs():
+    wide, narrow = np.geomspace(1e-6, 0.1, 20), np.geomspace(0.01, 0.1, 6)
+    hf = mfkit.Source({"k": narrow}, np.log(narrow) ** 2, name="hf", fidelity=1)
+    lf = mfkit.Source({"k": wide}, np.log(wide), name="lf", fidelity=0.1)
+    with pytest.warns(mfkit.MfkitWarning, match="kept to the range"):
+        assert mfkit.fit([hf, lf], "ar1", ["validation=none"]).suggest(2, sources="hf").k.min() >= 0.01
 
 
 def test_proposed_designs_are_whole_and_keep_the_constraints(rotor):
