@@ -19,6 +19,7 @@ from mfkit.errors import MfkitError, unknown
 #: Of one source, its runs and derivatives together. Each is a row of an exact GP.
 MOST_ROWS = 1000
 _MOST_NOISE = 0.2
+_DIVERGED = 50  # a derivative by a unit input over the range of the values, and over most other derivatives
 
 
 def given_gradients(source: Source, facts: SourceFacts, inputs: Inputs, names: Sequence[str]) -> dict[str, np.ndarray]:
@@ -103,6 +104,12 @@ def with_gradients(
             f"{what} has noise. Runs with `gradients` are fitted as exact all the same, unless their noise exceeds "
             f"{_MOST_NOISE:g} of the standard deviation of all runs: then their gradients are left out."
         )
+    if (diverged := _diverged(gradients, y) & ~record.trusted).any():
+        gradients[diverged] = np.nan
+        warnings.append(
+            f"The `gradients` of {what} are far too steep for its values in {source.name_runs(record.rows[diverged])}, "
+            "as if the adjoint diverged, and are left out there. If they are right, list those runs in `trusted`."
+        )
     known = np.isfinite(gradients)
     if (factor := _disagreement(record.u, y[:, 0], gradients)) is not None:
         warnings.append(
@@ -127,6 +134,13 @@ def _mean_by_run(values: np.ndarray, runs: np.ndarray, count: int) -> np.ndarray
     np.add.at(sums, runs, np.nan_to_num(values))
     np.add.at(counts, runs, np.isfinite(values))
     return (sums / np.where(counts > 0, counts, np.nan))[:count]
+
+
+def _diverged(gradients: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Which runs (n,) have a derivative that neither the values `y` nor most other runs come near."""
+    sizes = np.abs(np.nan_to_num(gradients)).max(axis=1)
+    usual = np.median(sizes[sizes > 0]) if sizes.any() else 0.0
+    return sizes > _DIVERGED * max(np.ptp(y), usual)
 
 
 def _disagreement(u: np.ndarray, y: np.ndarray, gradients: np.ndarray) -> float | None:

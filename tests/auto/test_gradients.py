@@ -63,6 +63,13 @@ def test_the_model_has_the_given_slopes_also_along_an_input_over_decades(transfo
     np.testing.assert_allclose(model.jacobian(x)[:, 0] * sizes, slopes(x, function) * sizes, atol=0.02)
 
 
+def test_the_gradients_of_a_diverged_adjoint_are_left_out():
+    diverged = slopes(U[:8]) * np.where(np.arange(8) == 5, 1e4, 1)[:, None]
+    with pytest.warns(mfkit.MfkitWarning, match="too steep for its values in row 6"):
+        assert error(fit(source(gradients=diverged))) < error(fit(source(gradients=None)))
+    assert "24 derivatives" in fit(source(gradients=diverged, trusted=[5])).summary["notes"][-1]
+
+
 def test_only_real_runs_are_counted_and_saved(model, tmp_path):
     again, plain = mfkit.load(model.save(tmp_path / "m.zarr.zip")), fit(source(gradients=None))
     assert again.summary["quantities"]["J"]["runs"] == {"hf": 8}
