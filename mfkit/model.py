@@ -271,7 +271,7 @@ class Model(Contents):
         """
         from mfkit.analysis.sensitivity import sensitivity
 
-        if isinstance(only, Mapping):
+        if isinstance(only, Mapping) or hasattr(only, "columns") or (of and only is not None):
             only, distributions = None, only
         return sensitivity(self, of or only, bounds, distributions, samples, level, seed)
 

@@ -62,14 +62,7 @@ class Distribution:
 
 def distribution_of(space: Inputs, given: Any, what: str) -> Distribution:
     """From a table, or a mapping of names to a scipy distribution, a pair (low, high), one value or samples."""
-    check_row_order(f"The inputs of {what}", given)
-    if isinstance(given, np.ndarray) and given.dtype.names is None:
-        given = space.decode(space.encode(given, what))
-    columns = given if isinstance(given, Mapping) else named_columns(given, f"The inputs of {what}")
-    if columns is None:
-        raise MfkitError(
-            f"Give the inputs of {what} by name, such as {{'{space.names[0]}': scipy.stats.norm(1, 0.1)}}."
-        )
+    columns = by_input(space, given, what)
     laws, table, ranges = {}, {}, {}
     for name, entry in columns.items():
         if name not in space.names:
@@ -88,6 +81,19 @@ def distribution_of(space: Inputs, given: Any, what: str) -> Distribution:
     stated = space.box(ranges, what)
     box = np.where(np.isnan(stated), np.c_[space.low, space.high], stated)
     return Distribution(space, laws, table, box, (*laws, *table, *ranges))
+
+
+def by_input(space: Inputs, given: Any, what: str) -> Mapping[str, Any]:
+    """A mapping as it is, and a table by its columns."""
+    check_row_order(f"The inputs of {what}", given)
+    if isinstance(given, np.ndarray) and given.dtype.names is None:
+        return space.decode(space.encode(given, what))
+    columns = given if isinstance(given, Mapping) else named_columns(given, f"The inputs of {what}")
+    if columns is None:
+        raise MfkitError(
+            f"Give the inputs of {what} by name, such as {{'{space.names[0]}': scipy.stats.norm(1, 0.1)}}."
+        )
+    return columns
 
 
 def _is_pair(entry: Any) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mfkit.analysis.fitted import Fitted, chosen, progress
-from mfkit.analysis.integrals import meshed, weights_of
+from mfkit.analysis.integrals import for_integrals, weights_of
 from mfkit.analysis.readout import Readout, Span, blocks
 from mfkit.core.level import Level
 from mfkit.core.quantity import Quantity
@@ -93,7 +93,7 @@ class Response:
         geometry = self.model.geometry.get(self.name, plain)
         if self.kind not in ("mean", "integral"):
             return geometry
-        return replace(geometry, domains={"": meshed(geometry.domain)}, span=None)
+        return replace(geometry, domains={"": for_integrals(geometry.domain)}, span=None)
 
     @cached_property
     def _weights(self) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mfkit.analysis.distributions import distribution_of
+from mfkit.analysis.distributions import Distribution, by_input, distribution_of
 from mfkit.analysis.fitted import Fitted, check_count, check_level, chosen, generator, progress, unsupported
 from mfkit.analysis.responses import Response, response_named
 from mfkit.core.quantity import Quantity
@@ -31,11 +31,7 @@ def sensitivity(
     check_count(samples, "samples", _FEWEST, _MOST)
     check_level(level)
     space, subjects, rng = model.space, _subjects(model, only), generator(seed)
-    if bounds is not None and not isinstance(bounds, Mapping):
-        box = space.box(bounds, "the sensitivity study")
-        bounds = {name: tuple(box[part.start]) for name, part in space.slices.items()}
-    given = {**(bounds or {}), **({} if distributions is None else distributions)}
-    distribution = distribution_of(space, given, "the sensitivity study")
+    distribution = _distribution(space, bounds, distributions)
     distribution.require_independence("A Sobol index")
     power = (int(samples - 1) // REPEATS).bit_length()
     pairs = [qmc.Sobol(2 * len(space.names), rng=rng).random_base2(power) for _ in range(REPEATS)]
@@ -48,6 +44,17 @@ def sensitivity(
         repeats = np.array([_indices(columns, space, a, b) for a, b in progress(codes, name)])
         result[name] = _with_bounds(space.names, repeats, level)
     return result
+
+
+def _distribution(space: Inputs, bounds: Any, distributions: Any) -> Distribution:
+    """An array of two numbers is a range among the `bounds`, and two samples among the `distributions`."""
+    what = "the sensitivity study"
+    if bounds is not None and not isinstance(bounds, Mapping):
+        bounds = dict(zip(space.names, space.box(bounds, what), strict=True))
+    given = {name: tuple(entry) if np.shape(entry) == (2,) else entry for name, entry in (bounds or {}).items()}
+    if distributions is not None:
+        given.update(by_input(space, distributions, what))
+    return distribution_of(space, given, what)
 
 
 def _subjects(model: Fitted, only: Any) -> dict[str, Quantity | Response]:

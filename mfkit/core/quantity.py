@@ -14,7 +14,7 @@ from mfkit.core.recording import record
 from mfkit.core.subset import even_points, some_rows
 from mfkit.core.support import Support
 from mfkit.graph.evaluator import Graph
-from mfkit.graph.restriction import restricted
+from mfkit.graph.restriction import narrowed, restricted
 from mfkit.graph.tensor import Values, placeholder, side_by_side
 from mfkit.mesh.cells import part_of
 from mfkit.mesh.mesh import Mesh
@@ -55,7 +55,8 @@ class Quantity:
 
     def at_nodes(self, nodes: np.ndarray) -> "Quantity":
         """The quantity at some of its nodes. On a large mesh that is much less work."""
-        return replace(self, graph=restricted(self.graph, ("mean", "variance", "error"), nodes), mesh=Mesh(len(nodes)))
+        graph = restricted(self.graph, ("mean", "variance", "error"), nodes)
+        return replace(self, graph=narrowed(graph, "noise normals"), mesh=Mesh(len(nodes)))
 
     @cached_property
     def kept(self) -> np.ndarray:

@@ -81,7 +81,8 @@ def _variables(interface: Interface) -> list[Variable]:
     for each in interface.inputs:
         if each.range:
             low, high = each.range
-            add(each.name, f"From {low:.10g} to {high:.10g}", each.unit, start=(low + high) / 2)
+            middle = (low + high) / 2
+            add(each.name, f"From {low:.10g} to {high:.10g}", each.unit, start=middle // 1 if each.integer else middle)
         else:
             add(each.name, _numbered(each.categories or []), kind="Integer", start=0)
     for output in interface.outputs:

@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from mfkit.graph.evaluator import Graph, rewritten
-from mfkit.graph.tensor import Tensor, node
+from mfkit.graph.evaluator import Graph, in_order, rewritten, with_operands
+from mfkit.graph.tensor import Tensor, node, placeholder
 
 
 def restricted(graph: Graph, outputs: tuple[str, ...], columns: np.ndarray) -> Graph:
@@ -38,3 +38,19 @@ def restricted(graph: Graph, outputs: tuple[str, ...], columns: np.ndarray) -> G
         return old[:, columns] if old.width == 1 else at_columns(old)
 
     return Graph({name: output(graph.outputs[name]) for name in outputs})
+
+
+def narrowed(graph: Graph, name: str) -> Graph:
+    """`graph` with only those columns of its input `name` that it reads."""
+    roots = list(graph.outputs.values())
+    readers = [each for each in in_order(roots) if any(part.settings.get("name") == name for part in each.operands)]
+    if not readers or any(each.op != "take" for each in readers):
+        return graph
+    indices = {each: np.ravel(np.asarray(each.operands[1].value)) for each in readers}
+    read = np.unique(np.concatenate(list(indices.values())))
+    narrow = placeholder(name, len(read))
+
+    def replaced(old: Tensor, operands: list[Tensor]) -> Tensor:
+        return narrow[:, np.searchsorted(read, indices[old])] if old in indices else with_operands(old, operands)
+
+    return Graph(dict(zip(graph.outputs, rewritten(roots, replaced), strict=True)))

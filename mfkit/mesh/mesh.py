@@ -27,3 +27,10 @@ class Mesh:
         if self.nodes is None or other.nodes is None:
             return self.size == other.size
         return np.array_equal(self.nodes, other.nodes)
+
+
+def turns_back(places: np.ndarray) -> bool:
+    """Whether a coordinate (m,) has one turn, with a good part of its values on either side, as around an airfoil."""
+    steps = np.sign(np.diff(places[np.isfinite(places)]))
+    steps = steps[steps != 0]
+    return np.count_nonzero(np.diff(steps)) == 1 and min((steps > 0).sum(), (steps < 0).sum()) >= 4

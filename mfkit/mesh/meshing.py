@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from mfkit.mesh.mesh import Mesh
+from mfkit.mesh.mesh import Mesh, turns_back
 from mfkit.mesh.transfer import extent
 
 
 def with_lines(mesh: Mesh) -> Mesh:
-    """Nodes along one coordinate with lines between neighbours of one zone."""
+    """Nodes along one coordinate with lines between neighbours of one zone, or of one side if they run out and back."""
     if mesh.cells is not None or mesh.nodes is None or np.count_nonzero(np.ptp(mesh.nodes, axis=0)) != 1:
         return mesh
     zones = np.zeros(mesh.size) if mesh.zones is None else mesh.zones
-    order = np.lexsort([*mesh.nodes.T, zones])
+    order = np.lexsort([zones] if turns_back(mesh.nodes.sum(axis=1)) else [*mesh.nodes.T, zones])
     return replace(mesh, cells=np.column_stack([order[:-1], order[1:]])[zones[order[:-1]] == zones[order[1:]]])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mfkit.errors import MfkitError, unknown
 from mfkit.mesh.cells import Tiling, cell_means, cells_within, node_normals, tiling_of
-from mfkit.mesh.mesh import Mesh
+from mfkit.mesh.mesh import Mesh, turns_back
 
 KINDS = ("nearest", "linear")
 
@@ -109,9 +109,7 @@ def _part(mesh: Mesh, nodes: np.ndarray, keep: np.ndarray) -> _Part:
 
 def _check_sides(nodes: np.ndarray) -> None:
     """Refuse nodes that cannot tell two sides apart: many coincide, or their one coordinate runs out and back."""
-    steps = np.sign(np.diff(nodes[:, 0]))
-    turns = np.flatnonzero(np.diff(steps[steps != 0]))
-    folded = nodes.shape[1] == 1 and len(turns) == 1 and 4 <= turns[0] <= len(nodes) - 8
+    folded = nodes.shape[1] == 1 and turns_back(nodes[:, 0])
     if folded or _distinct(nodes)[1].max() + 1 < 0.7 * len(nodes):
         raise MfkitError(
             "A mesh covers the same coordinates twice, as the two sides of a wing do, so a transfer would mix them. "

@@ -37,6 +37,30 @@ def test_an_integral_follows_each_run_s_own_mesh_and_times(quick):
     assert value(plate, "integral(y)", [1.4]) == pytest.approx(1.4**3 / 2, rel=0.01)
 
 
+def test_weights_that_are_the_sizes_of_the_cells_follow_the_mesh(quick):
+    bends, share = np.linspace(1, 2, 7), np.linspace(0, 1, 21)
+    nodes = [np.c_[share**bend, 0 * share] for bend in bends]
+    keys = {"nodes": nodes, "cells": np.c_[:20, 1:21], "weights": [np.gradient(each[:, 0]) for each in nodes]}
+    model = quick({"bend": bends}, {"x": [each[:, 0] for each in nodes]}, {**keys, "coordinates": ["s", "h"]})
+    for response in ("mean(x)", "integral(x)"):
+        assert model.propagate({"bend": 1.0}, response)["mean"]["value"] == pytest.approx(0.5, abs=0.005)
+
+
+def test_an_integral_around_a_section_counts_both_sides(quick):
+    x, load = np.abs(np.linspace(-1, 1, 41)), np.linspace(1, 2, 5)
+    model = quick({"load": load}, {"p": np.outer(load, 2 + np.sign(np.linspace(-1, 1, 41)))}, {"nodes": x})
+    assert model.propagate({"load": 1.0}, "integral(p)")["mean"]["value"] == pytest.approx(4, abs=0.01)
+
+
+def test_the_noise_of_a_large_field_is_drawn_at_a_few_nodes_only(quick):
+    load, x = np.linspace(1, 2, 5), np.linspace(0, 1, 10_000)
+    model = quick({"load": load}, {"T": np.outer(load, np.sin(3 * x))}, {"nodes": x, "std": 0.01})
+    readout = response_named(model, "max(T)").readout(np.zeros((1, 1)))
+    assert readout.parts[0].graph.inputs["noise normals"] < 100
+    draws = readout.parts[0].draws(400, np.random.default_rng(0))(np.zeros((1, 1)), {})[:, 0]
+    assert np.median(np.abs(draws[:, 0] - draws[:, 1])) > 0.005
+
+
 def test_what_is_no_response_is_refused(model, quick):
     for text, words in (("T", r"max\(T\)"), ("max(Q)", "Unknown response"), (None, "Name one")):
         with pytest.raises(mfkit.MfkitError, match=words):
@@ -100,6 +124,16 @@ def test_sensitivity_takes_responses_and_distributions(model, rod):
     slopes = np.diff(rod.temperature([2, 2.02, 2, 2], [1.5, 1.5, 1.5, 1.53]).max(1))[::2]
     found = model.sensitivity(laws, of="max(T)", samples=1024)
     assert found["max(T)"]["k"]["total"] == pytest.approx(slopes[0] ** 2 / (slopes**2).sum(), abs=0.04)
+
+
+def test_sensitivity_takes_arrays_as_bounds_and_a_table_as_samples(model):
+    def indices(*given, **keys):
+        return model.sensitivity(*given, of="mass", samples=128, **keys)
+
+    assert indices(bounds={"k": np.array([1, 1.2])}) == indices(bounds={"k": (1, 1.2)}) != indices()
+    assert indices(pd.DataFrame({"k": [1, 1.1, 1.2]})) == indices({"k": [1, 1.1, 1.2]})
+    with pytest.raises(mfkit.MfkitError, match="by name"):
+        indices(distributions=[1, 2])
 
 
 def test_the_commands(command, bundle, model, tmp_path):

@@ -12,7 +12,7 @@ from mfkit.data.source import Source
 from mfkit.errors import MfkitError
 from mfkit.mesh.cells import cell_means, checked_cells
 from mfkit.mesh.domain import Domain
-from mfkit.mesh.mesh import AXES, Mesh
+from mfkit.mesh.mesh import AXES, Mesh, turns_back
 
 #: The name of the quantity in a bare array.
 UNNAMED = "outputs"
@@ -163,7 +163,7 @@ def _own_field(values: np.ndarray, keys: dict[str, Any], what: str) -> Field | N
     """One run. Along a single coordinate it is a history, unless it runs out and back."""
     if keys["nodes"] is not None and all(keys[key] is None for key in ("zones", "times")) and not keys["on_cells"]:
         nodes = as_rows(keys["nodes"], f"The nodes of {what}")
-        if nodes.shape == (len(values), 1) and not _turns_back(nodes[:, 0]):
+        if nodes.shape == (len(values), 1) and not turns_back(nodes[:, 0]):
             history = _history(nodes[:, 0].astype(float), values)
             is_in_space = str(np.ravel(keys["coordinates"])[0]).casefold().startswith(AXES)
             if history and is_in_space and _zigzags(history.values[0]):
@@ -173,13 +173,6 @@ def _own_field(values: np.ndarray, keys: dict[str, Any], what: str) -> Field | N
                 )
             return history
     return _field(values[None], keys, what)
-
-
-def _turns_back(places: np.ndarray) -> bool:
-    """Whether a coordinate has one turn, with a good part of its values on either side, as around an airfoil."""
-    steps = np.sign(np.diff(places[np.isfinite(places)]))
-    steps = steps[steps != 0]
-    return np.count_nonzero(np.diff(steps)) == 1 and min((steps > 0).sum(), (steps < 0).sum()) >= 4
 
 
 def _history(times: np.ndarray, values: np.ndarray) -> Field | None:
