@@ -145,6 +145,13 @@ def _adjust(table: Table, reading: Reading, log: Log) -> Table:
     return table
 
 
+def scale_of(name: str, reading: Reading) -> float:
+    """The factor that `scale` puts on an input or a quantity, under any spelling of it or of its vector."""
+    vector = re.sub(r"_[xyz]$", "", name)
+    keys = matching(name, reading.scale) or matching(vector, reading.scale)
+    return reading.scale[keys[0]] if keys else 1.0
+
+
 def _is_numeric(array: np.ndarray | None) -> bool:
     return array is not None and array.dtype.kind != "O"
 

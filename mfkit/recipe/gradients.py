@@ -8,6 +8,7 @@ from mfkit.data.gradients import input_of
 from mfkit.errors import MfkitError, unknown
 from mfkit.readers.reading import Reading
 from mfkit.readers.table import matching
+from mfkit.recipe.adjust import scale_of
 from mfkit.recipe.runs import Runs
 
 #: By quantity and then by input, a derivative for each run.
@@ -51,7 +52,7 @@ def _derivatives(
         )
     derivatives = {}
     for name, label, values in zip(names, labels, np.hstack(arrays).T, strict=True):
-        inherited = 1.0 if matching(label, reading.scale) else _scale(quantity, reading) / _scale(name, reading)
+        inherited = 1.0 if matching(label, reading.scale) else scale_of(quantity, reading) / scale_of(name, reading)
         derivatives[name] = values * inherited
     return derivatives
 
@@ -60,9 +61,12 @@ def _inputs_of(labels: list[str], runs: Runs, reading: Reading) -> list[str]:
     """The inputs that the columns are named for; else the numeric inputs that the file has, in the recipe's order."""
     own = [name for name, values in runs.inputs.items() if values.dtype.kind == "f" and name not in reading.constants]
     spellings = dict(zip([*reading.in_file(own), *runs.inputs], [*own, *runs.inputs], strict=True))
-    named = [spellings[found] for label in labels if (found := input_of(label, list(spellings)))]
-    return named if len(set(named)) == len(labels) else own
-
-
-def _scale(name: str, reading: Reading) -> float:
-    return next((reading.scale[key] for key in matching(name, reading.scale)), 1.0)
+    named = [spellings[found] if (found := input_of(label, list(spellings))) else None for label in labels]
+    if len(known := list(dict.fromkeys(filter(None, named)))) == len(labels):
+        return known
+    if len(own) == len(labels) and any(name not in (None, other) for name, other in zip(named, own, strict=True)):
+        raise MfkitError(
+            f"{runs.table.origin}: the `gradients` {', '.join(labels)} are not in the order of the inputs "
+            f"{', '.join(own)}. Say which is whose, as in {{OUTPUT: {{INPUT: COLUMN}}}}."
+        )
+    return own

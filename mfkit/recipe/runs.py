@@ -14,6 +14,7 @@ from mfkit.readers.table import Table, listed, unit_in
 from mfkit.recipe.adjust import Log, coordinate_names, coordinates, load
 from mfkit.recipe.blocks import Block, absent, node_block, row_blocks, series_block
 from mfkit.recipe.history import clock, needs_reduce, reduce_history, time_among
+from mfkit.recipe.units import check_units
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +109,7 @@ def note_column(table: Table, name: str, column: str, log: Log) -> None:
         log.note(table.origin, f"'{column}' is read as '{name}'")
     unit = table.units.get(column, "" if column == name else unit_in(column))
     if unit.strip("-") and name not in log.converted:
+        check_units(name, unit, table.origin, log.units.get(name), "an earlier file of its source")
         log.units[name] = unit
 
 

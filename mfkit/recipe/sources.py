@@ -14,7 +14,7 @@ from mfkit.mesh.mesh import Mesh
 from mfkit.readers.formats import read_table
 from mfkit.readers.reading import KEYS, Reading
 from mfkit.readers.table import listed, matching
-from mfkit.recipe.adjust import Log
+from mfkit.recipe.adjust import Log, scale_of
 from mfkit.recipe.blocks import absent
 from mfkit.recipe.gradients import read_gradients
 from mfkit.recipe.labels import run_labels
@@ -184,7 +184,7 @@ def _std(source: str, parts: list[tuple[Runs, Reading]], quantities: list[str]) 
             if name not in quantities:
                 raise unknown(f"quantity in `std` of source '{source}':", name, quantities)
             if isinstance(std, str):
-                inherited = 1.0 if matching(std, own.scale) else abs(own.scale.get(name, 1.0))
+                inherited = 1.0 if matching(std, own.scale) else abs(scale_of(name, own))
                 std = runs.table.numbers(std) * inherited
             found.setdefault(name, []).append(np.full(len(runs.table), std) if np.ndim(std) == 0 else std)
     if uneven := [name for name, each in found.items() if len(each) < len(parts)]:

@@ -27,5 +27,5 @@ def check_units(name: str, unit: str | None, where: str, expected: str | None, r
     if remedy:
         raise MfkitError(
             f"{where} gives '{name}' in {unit}, but {reference} has it in {expected}. "
-            f"Convert it; in a recipe, `{remedy}` on that source does so."
+            f"Convert it; in a recipe, `{remedy}` on that source or file does so."
         )

@@ -96,3 +96,26 @@ def test_a_history_is_one_run(read):
     assert read(text, constants={"a": 1}, reduce="last").sources[0].outputs["b"].tolist() == [4]
     mean = read(text, constants={"a": 1}, reduce={"mean_from": 1}).sources[0].outputs["b"]
     assert mean == pytest.approx([(1 * 1 + 1 * 1.5 + 4 * 2) / 4.5])
+
+
+def test_files_of_one_source_in_different_units_are_refused(read, tmp_path):
+    (tmp_path / "one.csv").write_text("a,b [Pa]\n1,1000\n2,2000\n")
+    (tmp_path / "two.csv").write_text("a,b [kPa]\n3,3\n4,4\n")
+    with pytest.raises(MfkitError, match=r"two.csv gives 'b' in kPa.*scale: \{b: 1000\}"):
+        read(["one.csv", "two.csv"])
+    [source] = read(["one.csv", {"path": "two.csv", "scale": {"b": 1000}}]).sources
+    assert source.outputs["b"].tolist() == [1000, 2000, 3000, 4000]
+
+
+@pytest.mark.parametrize("key", ["b", "B", "b [kPa]"])
+def test_a_column_of_noise_follows_the_scale_of_its_output_in_any_spelling(read, key):
+    [source] = read("a,b [kPa],s\n1,1,0.1\n2,2,0.2\n", scale={key: 1000}, std="s").sources
+    assert source.outputs["b"].tolist() == [1000, 2000] and source.std["b"].tolist() == [100, 200]
+
+
+def test_a_derivative_is_not_given_to_another_input_than_it_is_named_for(read):
+    text = "mach,alpha,b,db_dAoA,db_dmach\n1,2,3,4,5\n2,1,3,4,5\n"
+    with pytest.raises(MfkitError, match="Say which is whose"):
+        read(text, "mach,alpha", gradients=["db_dAoA", "db_dmach"])
+    [source] = read(text, "mach,alpha", gradients=["db_dmach", "db_dAoA"]).sources
+    assert source.gradients["b"]["alpha"].tolist() == [4, 4]
