@@ -1,7 +1,7 @@
 """Measurements of a model's scalars, responses, or fields at a few sensors."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -134,17 +134,23 @@ def _at_points(model: Fitted, name: str, points: np.ndarray, pilot: np.ndarray) 
     """Linear interpolation in space, and then in time."""
     domain, span = _fixed_domain(model, name, pilot), Span.of(model, name)
     nodes, matrix = _in_space(name, domain.mesh, points if domain.times is None else points[:, :-1])
-    [quantity] = _at_nodes(model, name, (np.arange(domain.steps)[:, None] * domain.mesh.size + nodes).ravel()).parts
     if (times := domain.times) is None:
-        return Readout((quantity,), lambda values: values @ matrix)
+        return replace(_at_nodes(model, name, nodes), combine=lambda values: values @ matrix)
     if not span.parts and (points[:, -1] != points[:, -1].clip(times[0], times[-1])).any():
         raise MfkitError(f"'{name}' is known from the time {times[0]:g} to {times[-1]:g}. Leave out the other times.")
 
-    def combine(values: np.ndarray, *ends: np.ndarray) -> np.ndarray:
-        series = values.reshape(*values.shape[:-1], len(times), -1) @ matrix
+    def in_time(steps: np.ndarray, *ends: np.ndarray) -> np.ndarray:
+        """The weight (..., steps, points) of each of these time steps."""
         start, length = span.start_and_length(*ends)
-        step = np.interp((points[:, -1] - start) / length, times, np.arange(len(times)))
-        return (series * np.maximum(1 - np.abs(step[..., None, :] - np.arange(len(times))[:, None]), 0)).sum(-2)
+        place = np.interp((points[:, -1] - start) / length, times, np.arange(len(times)))
+        return np.maximum(1 - np.abs(place[..., None, :] - steps[:, None]), 0)
+
+    steps = np.arange(len(times))
+    steps = steps if span.parts else steps[in_time(steps).any(axis=1)]
+    [quantity] = _at_nodes(model, name, (steps[:, None] * domain.mesh.size + nodes).ravel()).parts
+
+    def combine(values: np.ndarray, *ends: np.ndarray) -> np.ndarray:
+        return (values.reshape(*values.shape[:-1], len(steps), -1) @ matrix * in_time(steps, *ends)).sum(-2)
 
     return Readout((quantity, *span.parts), combine)
 

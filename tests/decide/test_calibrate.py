@@ -90,3 +90,13 @@ def test_sensors_read_nodes_and_times_that_vary(model, quick):
 def test_bad_measurements_are_refused(model, measured, keys, words):
     with pytest.raises(mfkit.MfkitError, match=words):
         model.calibrate(measured, **{"std": 0.1, **keys})
+
+
+def test_a_history_that_is_masked_at_other_times_can_be_measured(quick):
+    rate, times = np.linspace(1, 2, 8), np.linspace(0, 1, 21)
+    histories = np.where(times < 0.1, np.nan, np.exp(-np.outer(rate, times)))
+    model = quick({"rate": rate}, {"y": histories}, {"times": times})
+    draws = model.calibrate({"y": np.exp(-1.3 * np.array([0.32, 0.9]))}, 0.002, at=[0.32, 0.9], count=200)
+    assert draws.rate.mean() == pytest.approx(1.3, abs=0.01)
+    with pytest.raises(mfkit.MfkitError, match="masked"):
+        model.calibrate({"y": [0.9]}, 0.002, at=[0.07])
