@@ -22,6 +22,7 @@ _FAR_IF_CHEAP, _FAR, _FAR_AT_EDGE = 1.0, 2.0, 3.5
 _SURPRISE = 7.0  # the same in standard deviations of the prediction
 _CHANCE = 0.005  # of accusing any of a few runs, whose errors follow a Student t
 _OVER_NEIGHBOURS = 4.0  # the same over the largest held-out error among its neighbours
+_ON_A_SLOPE = 3.0  # the factor on those limits for a run that carries on its neighbours' rise
 _STEEPEST = 100  # a peak's height over that of its flank
 
 
@@ -151,7 +152,11 @@ def _compared(y: np.ndarray, u: np.ndarray, near: Level, features: np.ndarray) -
     limit = max(surprise * np.sqrt(variance), _OVER_NEIGHBOURS * errors[: 2 + 2 * len(near.columns)].max())
     # Runs that do not predict each other have not resolved the function, and say little of what else it may do.
     unexplained = min(np.mean(errors**2) / (_spread(y[1:]) ** 2 + 1e-150), 1.0)
-    return _Miss(residual, error / ((1 + unexplained) * limit + 1e-150))
+    limit *= 1 + unexplained
+    # A response may soar into a corner. Then the run lies beside the two that go farthest in its direction.
+    if np.argsort(y[1:] @ residual)[-2:].min() < 2:
+        limit *= _ON_A_SLOPE
+    return _Miss(residual, error / (limit + 1e-150))
 
 
 def _is_on_a_peak(residual: np.ndarray, theirs: np.ndarray, shares: np.ndarray, y: np.ndarray) -> bool:

@@ -82,6 +82,12 @@ def test_a_steep_end_is_kept_if_the_other_runs_are_too_few_to_resolve_the_functi
     assert doubted(expensive(x, (6 * x - 2) ** 2 * np.sin(12 * x - 4))) == []
 
 
+def test_a_response_that_soars_into_a_corner_is_kept():
+    for seed in range(10):
+        u = hypercube(20, seed)
+        assert doubted(expensive(u, (1 + 2 * u.sum(1)) ** -4.0 - 0.001)) == []
+
+
 def test_a_run_within_its_stated_noise_is_kept():
     x, is_rough = np.linspace(0, 1, 12), np.arange(12) == 5
     runs = expensive(x, np.sin(3 * x) + is_rough)
