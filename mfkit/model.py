@@ -152,14 +152,16 @@ class Model(Contents):
 
         if not isinstance(data, Source):
             raise MfkitError("Give the runs as a source: `model.evaluate(mfkit.Source(inputs, outputs))`.")
-        unit = self.space.unit(self.space.encode(data.inputs, f"'{data.name}'", data.constants))
+        codes = self.space.encode(data.inputs, f"'{data.name}'", data.constants)
+        unit, at_constants = self.space.unit(codes), np.resize(self.space.at_constants(codes) > 0, len(codes))
         truth = fields_of(data, len(unit), self._name_of_bare_outputs())
         if not truth.keys() & self.quantities.keys():
             raise MfkitError(
                 f"'{data.name}' has none of the model's quantities. Name its outputs {', '.join(self.quantities)}."
             )
         fresh = self._fresh(runs, data.inputs, len(unit))
-        return evaluate(Trial(self.quantities, self.geometry, unit, fresh, labels_of(data, len(unit))), truth)
+        labels = labels_of(data, len(unit))
+        return evaluate(Trial(self.quantities, self.geometry, unit, fresh, labels, at_constants), truth)
 
     def suggest(
         self,

@@ -99,6 +99,5 @@ class Auto(Pipeline):
         return self.fields.common_mesh
 
     def fit(self, levels: Sequence[Level]) -> Predictor:
-        frame = levels[0].frame
-        scalar = (frame.mesh.size if frame else levels[0].y.shape[1]) == 1
+        scalar = all((level.mesh.size if level.frame else level.y.shape[1]) == 1 for level in levels)
         return (self.scalars if scalar else self.fields).fit(levels)

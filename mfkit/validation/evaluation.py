@@ -24,13 +24,17 @@ from mfkit.validation.split import error_split
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """A model's `quantities` and `geometry`, and the unit inputs `u`, `fresh` runs and `labels` of the test runs."""
+    """A model's `quantities` and `geometry`, and the unit inputs `u`, `fresh` runs and `labels` of the test runs.
+
+    `at_constants` marks the runs that agree with the model's own in the inputs that never varied, which `u` lacks.
+    """
 
     quantities: Mapping[str, Quantity]
     geometry: Mapping[str, Geometry]
     u: np.ndarray
     fresh: Mapping[str, Fresh]
     labels: Sequence[str]
+    at_constants: np.ndarray
 
 
 def evaluate(trial: Trial, truths: Mapping[str, Field | OwnFields]) -> dict[str, dict[str, Any]]:
@@ -50,7 +54,7 @@ def evaluate(trial: Trial, truths: Mapping[str, Field | OwnFields]) -> dict[str,
 def _evaluate(trial: Trial, name: str, truth: Field | OwnFields) -> dict[str, Any]:
     quantity, geometry = _as_measured(trial.quantities[name], trial.geometry.get(name), truth)
     target = quantity.levels[0]
-    trained, failed = target.find(trial.u) >= 0, _failed(truth)
+    trained, failed = (target.find(trial.u) >= 0) & trial.at_constants, _failed(truth)
     rows = np.flatnonzero(~trained & ~failed)
     result: dict[str, Any] = {
         "runs": len(rows),
@@ -81,10 +85,11 @@ def _evaluate(trial: Trial, name: str, truth: Field | OwnFields) -> dict[str, An
         return _scores(values[chosen], tallies[chosen], quantity.mesh.weights) if chosen.any() else None
 
     inside = ((u >= target.box[:, 0] - SAME_INPUT) & (u <= target.box[:, 1] + SAME_INPUT)).all(1)
+    inside &= trial.at_constants[rows]
     overall = _scores(values, tallies, quantity.mesh.weights)
     parts: dict[str, Any] = {"interpolation": scores(inside), "extrapolation": scores(~inside), "by_support": []}
     [covered] = trial.quantities[name].graph.run(("support",), {"u": u})
-    best = np.c_[covered, np.ones(len(u))].argmax(axis=1)
+    best = np.c_[covered * trial.at_constants[rows, None], np.ones(len(u))].argmax(axis=1)
     for index, source in enumerate([*(level.name for level in quantity.levels), None]):
         if part := scores(best == index):
             parts["by_support"].append({"source": source, **part})

@@ -122,3 +122,11 @@ def test_a_product_of_powers_is_modelled_as_its_logarithm():
     model = fit(y=law(U_HF))
     assert model.summary["quantities"]["outputs"]["model"]["links"][0]["kind"].startswith("log ")
     assert model.predict(QUERY)[:, 0] == pytest.approx(law(QUERY), rel=0.05)
+
+
+def test_a_cheap_field_helps_with_an_expensive_scalar():
+    nodes = np.linspace(0.5, 1.5, 30)
+    fields = np.outer(cheap(U_LF), nodes) + np.outer(U_LF[:, 0], nodes**2)
+    lf = mfkit.Source(U_LF, fields, nodes=nodes, name="lf", fidelity=0.1)
+    model = mfkit.fit([mfkit.Source(U_HF, truth(U_HF), name="hf", fidelity=0.9), lf], overrides=["validation=none"])
+    assert error(model) < 0.2 * error(fit())

@@ -79,3 +79,11 @@ def test_evaluate_leaves_out_training_rows_and_follows_the_node_order():
     assert result["training_rows"] == [1, 2]
     assert result["rms"] == pytest.approx(rms(model.predict(QUERIES), waves(QUERIES)))
     assert result["interpolation"]["runs"] + result["extrapolation"]["runs"] == 60
+
+
+def test_runs_at_another_value_of_an_input_that_never_varied_are_new_and_unsupported():
+    a = np.linspace(0, 1, 8)
+    model = mfkit.fit([mfkit.Source({"a": a, "c": np.full(8, 3.0)}, a**2)], overrides=["validation=none"])
+    scores = model.evaluate(mfkit.Source({"a": a, "c": np.repeat([3.0, 7.0], 4)}, a))["outputs"]
+    assert scores["training_rows"] == [1, 2, 3, 4]
+    assert [(each["source"], each["runs"]) for each in scores["by_support"]] == [(None, 4)]
