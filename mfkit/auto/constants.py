@@ -54,7 +54,7 @@ PRIOR_RUNS = 3
 FIELD_OPTIMISM, SCALAR_OPTIMISM = 1.1, 1.3
 #: and by 1 + FITTED_RUNS / n where the parameters were not searched again.
 FITTED_RUNS = 4
-#: The links' disagreement is measured with their records to this power, since the weights are themselves unsure.
+#: The links' disagreement is measured with their weights to this power, since the weights are themselves unsure.
 FLATTENING = 0.5
 #: Errors have the tails of a Student t with this many degrees of freedom: a few queries carry most of the error.
 FREEDOM = 5

@@ -143,7 +143,8 @@ class Ladder(Predictor):
         mean, variance, noise = (_weighted(weights, parts) for parts in (means, variances, noises))
 
         # The weights are themselves unsure, so the links' disagreement is measured with flatter ones.
-        roots = np.sqrt(softmax(FLATTENING * record + standing))
+        # Outside the runs' range, a link that is out of its own range must not count even there.
+        roots = np.sqrt(softmax(FLATTENING * record + standing * (1 - (1 - FLATTENING) / self.reach.remoteness(u))))
         scatter = tuple(roots[:, [index]] * (each - mean) for index, each in enumerate(means))
         errors: list[Any] = [ErrorTerm(self.average.optimism * variance, self.average.pattern), Deviations(scatter)]
         if any(link.gp.noise for link in links):

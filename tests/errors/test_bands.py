@@ -59,15 +59,18 @@ def test_the_bands_of_a_mean_over_a_sweep_of_a_difference_and_of_a_load_hold():
 
     sweeps = np.repeat(QUERIES[:30, None], 8, axis=1)
     sweeps[:, :, 0] = np.linspace(0, 1, 8)
-    queries, held = sweeps.reshape(-1, 3), []
+    queries, held, widths = sweeps.reshape(-1, 3), [], []
     for seed in range(4):
         u = hypercube(20, seed)
         draws = mfkit.fit([expensive(u, peaked(u))], overrides=QUICK).sample(queries, 200)
         fields = np.concatenate([peaked(queries)[None], draws]).reshape(201, 30, 8, -1)
         figures = [fields[..., 15].mean(2), fields[:, :, 4, 15] - fields[:, :, 3, 15], fields[:, :, 3].mean(2)]
         held.append([np.abs((each[1:] < each[0]).mean(0) - 0.5) <= 0.45 for each in figures])
+        widths.append(
+            [np.sqrt(each[1:].var(0).mean() / np.mean((each[1:].mean(0) - each[0]) ** 2)) for each in figures]
+        )
     assert (np.mean(held, axis=(0, 2)) > 0.78).all()
-    assert np.mean(held) < 0.98
+    assert (np.median(widths, axis=0) < 3).all()
 
 
 def test_boxes_keep_the_error_bars_of_a_moving_front(brief_training):
