@@ -16,6 +16,7 @@ from mfkit.data.columns import check_row_order
 from mfkit.data.fresh import fresh_runs
 from mfkit.data.geometry.fields import fields_of
 from mfkit.data.labels import labels_of
+from mfkit.data.relations import texts_of
 from mfkit.data.source import Source
 from mfkit.errors import MfkitError, MfkitWarning, unknown
 from mfkit.graph.evaluator import Graph
@@ -186,9 +187,9 @@ class Model(Contents):
         from mfkit.studies.suggest import suggest
 
         self.require_runs("Suggesting runs")
-        has_goal = minimize is not None or maximize is not None or subject_to
+        has_goal = minimize is not None or maximize is not None or texts_of(subject_to, "subject_to")
         goal = goal_of(self, minimize, maximize, subject_to) if has_goal else None
-        return suggest(self, budget, costs or {}, sources, only, candidates, goal, seed)
+        return suggest(self, budget, costs, sources, only, candidates, goal, seed)
 
     def optimum(
         self,
@@ -273,9 +274,9 @@ class Model(Contents):
         """
         from mfkit.analysis.sensitivity import sensitivity
 
-        if isinstance(only, Mapping) or hasattr(only, "columns") or (of and only is not None):
+        if isinstance(only, Mapping) or hasattr(only, "columns") or (of is not None and only is not None):
             only, distributions = None, only
-        return sensitivity(self, of or only, bounds, distributions, samples, level, seed)
+        return sensitivity(self, only if of is None else of, bounds, distributions, samples, level, seed)
 
     def export(
         self,

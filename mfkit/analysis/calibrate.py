@@ -138,7 +138,8 @@ def _unknowns(model: Fitted, known: Any, priors: Any) -> _Unknowns:
         if name in prior.stated:
             raise MfkitError(f"'{name}' is in `known` and has a prior. Keep one.")
     given = {name: space.code(name, values, "the known inputs") for name, values in columns.items()}
-    if len({len(each) for each in given.values()} - {1}) > 1 or not all(np.isfinite(e).all() for e in given.values()):
+    counts = {len(each) for each in given.values()} - {1}
+    if len(counts) > 1 or 0 in counts or not all(np.isfinite(each).all() for each in given.values()):
         raise MfkitError("Each known input needs one finite value, or one for each experiment.")
     fixed = [*given, *(name for name in prior.table if name not in prior.sampled)]
     names = [name for name in space.names if name in space.owners and name not in fixed]
@@ -164,7 +165,8 @@ def _undetermined(
     so a curved ridge counts as a straight one does.
     """
     space = unknowns.prior.space
-    names = [name for name in unknowns.free if name not in space.categories]
+    certain = [name for name in space.integers if not np.ptp(codes[:, 0, space.slices[name]])]
+    names = [name for name in unknowns.free if name not in (*space.categories, *certain)]
     if not names:
         return []
     std = unknowns.codes(unknowns.prior_scores(512, rng))[:, 0].std(0)

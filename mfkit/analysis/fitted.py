@@ -10,6 +10,7 @@ from mfkit.core.quantity import Quantity
 from mfkit.data.geometry.geometry import Geometry, motions
 from mfkit.data.inputs import Inputs
 from mfkit.data.records import SourceFacts
+from mfkit.data.relations import texts_of
 from mfkit.errors import MfkitError, unknown
 
 Names = str | Iterable[str] | None
@@ -35,7 +36,7 @@ def chosen(model: Fitted, only: Names) -> dict[str, Quantity]:
     """The quantities named in `only`, where a vector stands for its components. By default all but a mesh's motion."""
     names = [name for name in model.quantities if name not in motions(model.geometry)]
     picked = []
-    for wanted in [only] if isinstance(only, str) else only or names:
+    for wanted in texts_of(only, "only") or names:
         found = [wanted] if wanted in model.quantities else [name for name in names if name[:-1] == f"{wanted}_"]
         if not found:
             raise unknown("quantity", wanted, names)

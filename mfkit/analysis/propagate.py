@@ -121,7 +121,7 @@ def _model_errors(
 def _warn_of_extrapolation(outside: np.ndarray, events: list[np.ndarray]) -> None:
     in_events = max((outside[event].mean() for event in events if event.any()), default=0.0)
     if outside.mean() > _OUTSIDE or in_events > 0.25:
-        share = f"{100 * outside.mean():.2g} % of the probability"
+        share = f"{float(f'{100 * outside.mean():.2g}'):g} % of the probability"
         if in_events > outside.mean():
             share += f", and {100 * in_events:.0f} % of that beyond the limit,"
         warnings.warn(f"{share} lies where no source has data. Add runs there.", MfkitWarning, 4)

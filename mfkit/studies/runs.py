@@ -8,6 +8,7 @@ import numpy as np
 
 from mfkit.analysis.fitted import Names
 from mfkit.data.inputs import Inputs
+from mfkit.data.relations import texts_of
 from mfkit.errors import MfkitError, unknown
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def run_table(space: Inputs, runs: Sequence[tuple[str, np.ndarray]], costs: Mapp
 
 def priced(stated: Mapping[str, float | None], given: Mapping[str, float], allowed: Names) -> dict[str, float]:
     """The cost of each source that may be run: as `given`, else as `stated`, else 1 if it is the only one."""
-    names = [allowed] if isinstance(allowed, str) else list(allowed or stated)
+    names = texts_of(allowed, "sources") or list(stated)
     for name in (*given, *names):
         if name not in stated:
             raise unknown("source", name, stated)

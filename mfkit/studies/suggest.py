@@ -14,6 +14,7 @@ from mfkit.core.level import Level
 from mfkit.data.declarations import maybe_whole
 from mfkit.data.inputs import Inputs
 from mfkit.data.records import SourceFacts
+from mfkit.data.relations import texts_of
 from mfkit.errors import MfkitError, MfkitWarning
 from mfkit.studies.candidates import allowed_region, candidates_for, likely_to_fail, open_to, sources_of, valid_range
 from mfkit.studies.error_model import error_terms
@@ -70,7 +71,7 @@ class _Request:
 def suggest(
     model: Fitted,
     budget: float,
-    costs: Mapping[str, float],
+    costs: Mapping[str, float] | None,
     sources: Names,
     only: Names,
     candidates: Any,
@@ -81,11 +82,13 @@ def suggest(
     from threadpoolctl import threadpool_limits
 
     check_amount(budget, "The budget")
-    if goal and only:
+    if not hasattr(costs := {} if costs is None else costs, "items"):
+        raise MfkitError(f"`costs` must map each source to the cost of a run, as in {{'{model.sources[0].name}': 10}}.")
+    if goal and texts_of(only, "only"):
         raise MfkitError("An objective and its limits already say which quantities matter. Leave out `only`.")
     space, rng = model.space, generator(seed)
     levels = {name: _used_levels(model, name) for name in (goal.quantities if goal else _worst_quantities(model, only))}
-    prices = priced({source.name: source.cost for source in model.sources}, costs, sources)
+    prices = priced({source.name: source.cost for source in model.sources}, dict(costs), sources)
     useful = {level.name for own in levels.values() for level in own}
     having = sources_of(model, levels)
     runnable = [source for source in having if source.name in useful & prices.keys()]

@@ -100,3 +100,12 @@ def test_a_history_that_is_masked_at_other_times_can_be_measured(quick):
     assert draws.rate.mean() == pytest.approx(1.3, abs=0.01)
     with pytest.raises(mfkit.MfkitError, match="masked"):
         model.calibrate({"y": [0.9]}, 0.002, at=[0.07])
+
+
+def test_whole_inputs_that_one_measurement_settles_are_determined(quick):
+    i, j = np.mgrid[:4, :4].reshape(2, -1)
+    model = quick({"i": i, "j": j}, i + 4.0 * j, integers=["i", "j"])
+    draws = model.calibrate({"outputs": 9}, 0.05, count=200)
+    assert draws.drop_duplicates().to_numpy().tolist() == [[1, 2]] and draws.attrs["undetermined"] == []
+    with pytest.raises(mfkit.MfkitError, match="one finite value"):
+        model.calibrate({"outputs": 9}, 0.05, known={"i": []})

@@ -136,6 +136,18 @@ def test_sensitivity_takes_arrays_as_bounds_and_a_table_as_samples(model):
         indices(distributions=[1, 2])
 
 
+def test_names_and_costs_may_come_from_pandas(model):
+    names, costs = pd.Index(["mass"]), pd.Series({"hf": 2, "lf": 1})
+    assert model.predict([2, 1.5], only=names) == model.predict([2, 1.5], only="mass")
+    assert list(model.sensitivity(of=names, samples=128)) == ["mass"]
+    assert model.suggest(2, costs=costs, sources=costs.index[:1], only=names).cost.tolist() == [2]
+    for keys in ({"only": 3}, {"sources": 3}, {"costs": [2, 1]}):
+        with pytest.raises(mfkit.MfkitError, match="must"):
+            model.suggest(20, **keys)
+    with pytest.warns(mfkit.MfkitWarning, match="^100 % of the probability"):
+        model.propagate({"k": 9, "q": 9}, "mass")
+
+
 def test_the_commands(command, bundle, model, tmp_path):
     pd.DataFrame({"q": [1.2, 1.4, 1.5]}).to_csv(tmp_path / "q.csv", index=False)
     words = ["propagate", bundle, "--of", "mass", "--distributions", "k=norm(2, scale=0.1)", "--samples", 256]
