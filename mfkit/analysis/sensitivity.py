@@ -14,12 +14,13 @@ from mfkit.data.inputs import Inputs
 from mfkit.data.labels import quoted
 from mfkit.data.relations import texts_of
 from mfkit.errors import MfkitWarning
+from mfkit.graph.evaluator import in_order
 
 REPEATS = 8  # independently scrambled samples, whose scatter gives the confidence bounds
 _FEWEST, _MOST = 128, 2**20
 _PILOT, _MODES = 256, 64  # predictions from which a field's modes are found, and the most that are kept
 _BLOCK = 2**22
-_NODES = 1024  # that stand for a larger mesh
+_NODES, _COSTLY_NODES = 1024, 64  # that stand for a larger mesh
 
 
 def sensitivity(
@@ -40,8 +41,8 @@ def sensitivity(
     pilot = space.unit(codes[:, 0].reshape(-1, codes.shape[-1])[:_PILOT])
     result = {}
     for name, subject in subjects.items():
-        columns = _column(subject, pilot) if isinstance(subject, Response) else _columns(subject.unmasked, pilot)
-        repeats = np.array([_indices(columns, space, a, b) for a, b in progress(codes, name)])
+        each = [_column(subject, pilot)] * REPEATS if isinstance(subject, Response) else _by_repeat(subject, pilot)
+        repeats = np.array([_indices(each[i], space, *codes[i]) for i in progress(range(REPEATS), name)])
         result[name] = _with_bounds(space.names, repeats, level)
     return result
 
@@ -95,18 +96,34 @@ def _column(response: Response, pilot: np.ndarray) -> Callable[[np.ndarray], np.
     return lambda u: scale * (response.value(u) - seen.mean())[None]
 
 
-def _columns(quantity: Quantity, pilot: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+def _by_repeat(whole: Quantity, pilot: np.ndarray) -> list[Callable[[np.ndarray], np.ndarray]]:
+    """The `_columns` of each repeat, from all nodes or from a sample of them.
+
+    A network is run anew for each node. So then each repeat takes a few nodes of its own, and the bounds cover that.
+    """
+    quantity = whole.unmasked
+    weights = np.ones(quantity.mesh.size) if quantity.mesh.weights is None else quantity.mesh.weights
+    is_costly = any(each.copies > _COSTLY_NODES for each in in_order([quantity.graph.outputs["mean"]]))
+    if quantity.mesh.size <= (_COSTLY_NODES if is_costly else _NODES):
+        return [_columns(quantity, weights, pilot)] * REPEATS
+    # Nodes are drawn in proportion to their share of the variance, and weighted to undo that.
+    share = weights * quantity.mean(pilot[: 64 if is_costly else 16], {}).var(0) + 1e-300
+
+    def sampled(count: int, offset: float) -> Callable[[np.ndarray], np.ndarray]:
+        drawn = np.searchsorted(share.cumsum(), (np.arange(count) + offset) / count * share.sum())
+        nodes, repeats = np.unique(drawn, return_counts=True)
+        return _columns(quantity.at_nodes(nodes), weights[nodes] * repeats * share.mean() / share[nodes], pilot)
+
+    if is_costly:
+        return [sampled(_COSTLY_NODES, (index + 0.5) / REPEATS) for index in range(REPEATS)]
+    return [sampled(_NODES, 0.5)] * REPEATS
+
+
+def _columns(quantity: Quantity, weights: np.ndarray, pilot: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     """A function from unit inputs (n, d) to columns (k, n) whose variances add up to the quantity's over its nodes.
 
     Sums of variances do not depend on the orthonormal basis, so a few principal components stand for all nodes.
     """
-    weights = np.ones(quantity.mesh.size) if quantity.mesh.weights is None else quantity.mesh.weights
-    if quantity.mesh.size > _NODES:
-        # Nodes are drawn in proportion to their share of the variance, and weighted to undo that.
-        share = weights * quantity.mean(pilot[:16], {}).var(0) + 1e-300
-        drawn = np.searchsorted(share.cumsum(), (np.arange(_NODES) + 0.5) / _NODES * share.sum())
-        nodes, repeats = np.unique(drawn, return_counts=True)
-        quantity, weights = quantity.at_nodes(nodes), weights[nodes] * repeats * share.mean() / share[nodes]
 
     def whole(u: np.ndarray) -> np.ndarray:
         return quantity.mean(u, {}) * np.sqrt(weights)

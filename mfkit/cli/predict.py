@@ -104,16 +104,18 @@ def _predict(
     model: Model, inputs: dict[str, np.ndarray], args: Namespace, runs: dict[str, Source] | None
 ) -> Predictions:
     with_std = args.std or (args.out is not None and args.out.suffix.lower() == ".vtu")
-    count, width = len(inputs[model.inputs[0]]), sum(mesh.size for mesh in model.meshes.values())
+    names = chosen(model, args.only)
+    drivers = [driver for name in names if name in model.geometry for driver in model.geometry[name].drivers]
+    sizes = {name: model.meshes[name].size for name in (*names, *drivers)}
+    count, width = len(inputs[model.inputs[0]]), sum(sizes.values())
     check_size(
         8 * count * width * (2 if with_std else 1), ARRAY_LIMIT, f"A result of {count:,} rows by {width:,} values"
     )
-    mean, std = model.predict(inputs, True, runs) if with_std else (model.predict(inputs, runs=runs), None)
-
-    def values(name: str) -> tuple[np.ndarray, np.ndarray | None]:
-        return mean[:, model.columns[name]], None if std is None else std[:, model.columns[name]]
-
-    return assemble(model, inputs, chosen(model, args.only), values)
+    result, ends = model.predict(inputs, with_std, runs, list(sizes)), np.cumsum([*sizes.values()])[:-1]
+    means = np.hsplit(result[0] if with_std else result, ends)
+    stds = np.hsplit(result[1], ends) if with_std else [None] * len(sizes)
+    values = {name: (mean, std) for name, mean, std in zip(sizes, means, stds, strict=True)}
+    return assemble(model, inputs, names, values.__getitem__)
 
 
 def _onto(predictions: Predictions, given: Mesh, args: Namespace) -> Predictions:

@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import qmc
 
 import mfkit
+from mfkit.analysis import sensitivity
 
 
 def column(indices, key):
@@ -40,6 +41,17 @@ def test_a_field_is_weighted_by_variance_and_node_size(transform):
     model = fitted(x, y, [[0, 1]] * 2, transform, "S-HFPCA-GPR", nodes=s, weights=weights)
     parts = np.array([weights @ s**2, 4 * weights @ (1 - s) ** 2])
     np.testing.assert_allclose(column(model.sensitivity()["outputs"], "total"), parts / parts.sum(), atol=0.01)
+
+
+def test_a_network_is_asked_at_few_nodes_and_the_bounds_cover_that(monkeypatch):
+    x, s = qmc.Sobol(2, seed=0).random(16), np.random.default_rng(0).random(200)
+    y = np.tanh(30 * (s - 0.2 - 0.6 * x[:, :1])) + x[:, 1:] * s
+    model = fitted(x, y, [[0, 1]] * 2, method="auto", nodes=s)
+    few = model.sensitivity(samples=2048)["outputs"]
+    monkeypatch.setattr(sensitivity, "_COSTLY_NODES", 200)
+    every = column(model.sensitivity(samples=2048)["outputs"], "total")
+    low, high = column(few, "total_bounds").T
+    assert (low < every).all() and (every < high).all() and 0 < np.abs(column(few, "total") - every).max() < 0.02
 
 
 def test_a_category_counts_as_one_input_and_a_constant_as_none():
