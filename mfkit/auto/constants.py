@@ -91,7 +91,7 @@ NETWORK_GAIN = 1.3
 #: Its odds fall with this power of its squared error, which rests on a few runs only.
 NETWORK_RECORD = 1.5
 #: The error bar holds this share of the gap between network and links, and this share of the links' own variance.
-NETWORK_GAP, LINKS_VARIANCE = 0.4, 0.5
+NETWORK_GAP, LINKS_VARIANCE = 0.5, 0.3
 #: It also holds the network's held-out errors, cut off at this many times their median. Larger ones lie at sharp
 #: features, which are elsewhere at a new query.
 RIPPLE = 2.0
