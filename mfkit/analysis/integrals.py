@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mfkit.mesh.cells import cell_sizes, integral_weights, tiling_of
+from mfkit.mesh.cells import known_weights, tiling_of
 from mfkit.mesh.domain import Domain
 from mfkit.mesh.meshing import with_any_cells
 
@@ -26,22 +26,30 @@ def for_integrals(domain: Domain) -> Domain:
     return replace(domain, mesh=replace(domain.mesh, weights=None)) if are_alike or has_quadratic_cells else domain
 
 
-def weights_of(domain: Domain) -> tuple[np.ndarray, bool]:
-    """A weight (m,) for each value in space and time, and whether those are true sizes or only in proportion."""
-    weights, are_sizes = domain.mesh.weights, False
-    if weights is None:
-        sizes = _sizes(domain)
-        weights, are_sizes = (np.ones(domain.mesh.size), False) if sizes is None else (sizes, True)
-    if domain.times is not None and domain.steps > 1:
-        steps = np.diff(domain.times)
-        weights = np.outer(np.r_[steps, 0] + np.r_[0, steps], weights).ravel() / 2
-    return weights, are_sizes
+def weights_of(domain: Domain, kept: np.ndarray) -> tuple[np.ndarray, bool]:
+    """A weight for each `kept` value in space and time, and whether those are true sizes or only in proportion.
+
+    A cell or a time step counts only if none of its corners is masked.
+    """
+    known = kept.reshape(-1, domain.mesh.size)
+    sizes = _sizes(domain) if domain.mesh.weights is None else None
+    whole = next(each for each in (domain.mesh.weights, sizes, np.ones(domain.mesh.size)) if each is not None)
+
+    def in_space(mask: np.ndarray) -> np.ndarray:
+        part = None if sizes is None or mask.all() else _sizes(domain, mask)
+        return whole * mask if part is None else part
+
+    if domain.times is None or len(known) == 1:
+        return in_space(known[0])[kept], sizes is not None
+    halves = np.diff(domain.times)[:, None] / 2 * np.array([in_space(mask) for mask in known[:-1] & known[1:]])
+    weights = np.pad(halves, ((0, 1), (0, 0))) + np.pad(halves, ((1, 0), (0, 0)))
+    return weights.ravel()[kept], sizes is not None
 
 
-def _sizes(domain: Domain) -> np.ndarray | None:
+def _sizes(domain: Domain, known: np.ndarray | None = None) -> np.ndarray | None:
     if domain.mesh.size == 1:
-        return None if domain.times is None else np.ones(1)
+        return None if domain.times is None or known is not None else np.ones(1)
     if (tiling := tiling_of(domain.grid)) is None:
         return None
-    sizes = cell_sizes(tiling) if domain.carrier else integral_weights(tiling)
+    sizes = known_weights(tiling, np.ones(domain.mesh.size, bool) if known is None else known, bool(domain.carrier))
     return sizes if sizes.sum() > 0 else None

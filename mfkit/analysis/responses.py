@@ -100,13 +100,12 @@ class Response:
         return self._weights_on(self._geometry.domain) if self.kind in ("mean", "integral") else np.empty(0)
 
     def _weights_on(self, domain: Domain) -> np.ndarray:
-        weights, are_sizes = weights_of(domain)
+        weights, are_sizes = weights_of(domain, self.model.quantities[self.name].kept)
         if self.kind == "integral" and not are_sizes:
             raise MfkitError(
                 f"The size of the domain of '{self.name}' is not known: it has no cells, or its `weights` are not "
                 f"those of its cells. Fit it with `nodes` and `cells`, or multiply mean({self.name}) by that size."
             )
-        weights = weights[self.model.quantities[self.name].kept]
         return weights if self.kind == "integral" else weights / weights.sum()
 
     def _peaks(self, pilot: np.ndarray) -> np.ndarray:

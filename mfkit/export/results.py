@@ -7,7 +7,7 @@ import numpy as np
 
 from mfkit.data.geometry.geometry import usual_coordinates
 from mfkit.errors import MfkitError
-from mfkit.mesh.cells import cell_sizes, cells_within, integral_weights, tiling_of
+from mfkit.mesh.cells import known_weights, tiling_of
 from mfkit.mesh.domain import Domain, passage
 from mfkit.mesh.identity import equal
 from mfkit.mesh.mesh import Mesh
@@ -46,10 +46,7 @@ class Result:
         if tiling is None or tiling.dimension == 0:
             return None
         known = ~np.isnan(values)
-        if domain.carrier:
-            return float(values[known] @ cell_sizes(tiling)[known])
-        whole = np.flatnonzero(cells_within(tiling.cells, known)[1])
-        return float(values[known] @ integral_weights(tiling.take(whole))[known])
+        return float(values[known] @ known_weights(tiling, known, bool(domain.carrier))[known])
 
 
 @dataclass(frozen=True, eq=False)

@@ -100,6 +100,15 @@ def integral_weights(tiling: Tiling) -> np.ndarray:
     return weights
 
 
+def known_weights(tiling: Tiling, known: np.ndarray, on_cells: bool) -> np.ndarray:
+    """The weights of an integral over those cells whose values, at their nodes or `on_cells`, are all `known`."""
+    if on_cells:
+        return cell_sizes(tiling) * known
+    return integral_weights(
+        tiling if known.all() else tiling.take(np.flatnonzero(cells_within(tiling.cells, known)[1]))
+    )
+
+
 def node_sizes(tiling: Tiling) -> np.ndarray:
     """Each node's share (m,) of the cells around it.
 

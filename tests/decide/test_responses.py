@@ -37,6 +37,13 @@ def test_an_integral_follows_each_run_s_own_mesh_and_times(quick):
     assert value(plate, "integral(y)", [1.4]) == pytest.approx(1.4**3 / 2, rel=0.01)
 
 
+def test_an_integral_ends_at_the_last_node_before_a_mask(quick):
+    a, x = np.linspace(1, 2, 5), np.linspace(0, 1, 11)
+    model = quick(a, {"y": np.where(x < 0.65, np.outer(a, x), np.nan)}, {"nodes": x})
+    assert value(model, "integral(y)", [1.5]) == pytest.approx(1.5 * 0.6**2 / 2, rel=1e-4)
+    assert value(model, "mean(y)", [1.5]) == pytest.approx(1.5 * 0.3, rel=1e-4)
+
+
 def test_weights_that_are_the_sizes_of_the_cells_follow_the_mesh(quick):
     bends, share = np.linspace(1, 2, 7), np.linspace(0, 1, 21)
     nodes = [np.c_[share**bend, 0 * share] for bend in bends]
