@@ -1,19 +1,26 @@
 """Arguments that several commands take."""
 
+import re
 from argparse import ArgumentParser
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from mfkit.errors import MfkitError
+
+SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+
+#: A name may hold a "=", and so may the arguments of a call such as norm(3, scale=1).
+_NAMED = re.compile(r"(.+?)\s*=\s*(\w+\s*\(.*\)|[^=]+)")
 
 
 def by_name(items: Iterable[str], example: str) -> dict[str, str]:
     """The values of NAME=VALUE `items`. `example` shows the option as it should be typed."""
     values = {}
     for item in items:
-        name, _, value = (part.strip() for part in item.rpartition("="))
-        if not name or not value:
+        if not (found := _NAMED.fullmatch(item.strip())):
             raise MfkitError(f"Cannot read '{item}'. Give a name and a value with no space between, as in {example}.")
+        name, value = found.groups()
         if name in values:
             raise MfkitError(f"{example.split()[0]} gives '{name}' twice. Keep one.")
         values[name] = value

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pandas import DataFrame
+from pandas import Series
 
 from mfkit.analysis.fitted import chosen
+from mfkit.cli.arguments import SEVERAL
 from mfkit.cli.deciding import (
     DISTRIBUTION,
-    SEVERAL,
     add_results,
     check_plot,
     distributions_from,
@@ -20,6 +20,7 @@ from mfkit.cli.deciding import (
 )
 from mfkit.cli.files import check_stated_units, tell
 from mfkit.cli.text import table
+from mfkit.data.inputs import Inputs
 from mfkit.errors import MfkitError
 from mfkit.export.write import TABLE_SUFFIXES, check_format, write_table
 from mfkit.files.guard import check_replaceable, guarded
@@ -49,7 +50,7 @@ def run(argv: list[str]) -> None:
         with guarded(args.out, _KIND, args.force) as draft:
             write_table(draft, {name: column.to_numpy() for name, column in draws.items()})
     write_plot(args, "plot_posterior", draws)
-    summary = {name: _summary(draws, name, name in model.space.categories) for name in draws}
+    summary = {name: _summary(draws[name], name, model.space) for name in draws}
     print(json.dumps({"inputs": summary, **draws.attrs}, indent=2) if args.json else _text(summary))
 
 
@@ -88,10 +89,12 @@ def _read(model: Model, path: Path) -> tuple[dict[str, Any], dict[str, Any], dic
         coordinates = model.geometry[name].coordinates if name in model.geometry else ()
         if any(map(found.find, coordinates)):
             at[name] = np.column_stack([found.input(coordinate, False) for coordinate in coordinates])
-    if any(model.quantities[name].mesh.size > 1 for name in measured):
+    scalars = [name for name in measured if model.quantities[name].mesh.size == 1]
+    if len(scalars) < len(measured):
         if varying := [name for name, column in known.items() if len(set(column)) > 1]:
             raise MfkitError(f"{path}: the sensors of a field must be of one experiment, but '{varying[0]}' varies.")
         known = {name: column[:1] for name, column in known.items()}
+        measured |= {name: np.unique(measured[name]) for name in scalars}  # not once more for each sensor's row
     for name in (*measured, *known, *(axis for field in at for axis in model.geometry[field].coordinates)):
         note_column(found, name, found.need(name), log)
     check_stated_units(model, path, log)
@@ -99,11 +102,16 @@ def _read(model: Model, path: Path) -> tuple[dict[str, Any], dict[str, Any], dic
     return measured, known, at
 
 
-def _summary(draws: DataFrame, name: str, is_category: bool) -> dict[str, Any]:
+def _summary(draws: Series, name: str, space: Inputs) -> dict[str, Any]:
     """The median and the central 90 % interval, or the probability of each value of a category."""
-    if is_category:
-        return {"chances": draws[name].value_counts(normalize=True).to_dict()}
-    low, median, high = draws[name].quantile([0.05, 0.5, 0.95])
+    from scipy.stats import circmean
+
+    if name in space.categories:
+        return {"chances": draws.value_counts(normalize=True).to_dict()}
+    if period := space.periods.get(name):  # draws at 355 and 5 are one peak, from 355 to 365
+        start = circmean(draws, draws.min() + period, draws.min()) - period / 2
+        draws = start + (draws - start) % period
+    low, median, high = draws.quantile([0.05, 0.5, 0.95])
     return {"value": median, "interval": [low, high]}
 
 

@@ -6,16 +6,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from mfkit.cli.arguments import add_force
+from mfkit.cli.arguments import SEVERAL, add_force, by_name
 from mfkit.errors import MfkitError, unknown
 from mfkit.files.guard import check_replaceable, guarded
 from mfkit.model import Model
 
-SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 DISTRIBUTION = "one value, a range LOW:HIGH, or a distribution of scipy.stats such as 'lognorm(0.1, scale=70)'"
 
 _PLOT, _PLOT_SUFFIXES = "a plot", (".png", ".svg", ".pdf")
-_NAMED = re.compile(r"\s*(.+?)\s*=\s*(\w+\s*\(.*\)|[^=]+?)\s*")
 _CALL = re.compile(r"(\w+)\s*\((.*)\)")
 
 
@@ -57,18 +55,11 @@ def write_plot(args: Namespace, function: str, *results: Any) -> None:
 def distributions_from(items: Iterable[str], model: Model, option: str) -> dict[str, Any]:
     """From NAME=VALUES `items`. Commas part several values. Nothing is run as code."""
     given: dict[str, Any] = {}
-    for item in items:
-        if not (found := _NAMED.fullmatch(item)):
-            raise MfkitError(
-                f"Cannot read '{item}'. Give a name and a value with no space between, as in {option} E=70."
-            )
-        name, text = found.groups()
-        if name in given:
-            raise MfkitError(f"{option} gives '{name}' twice. Keep one.")
+    for name, text in by_name(items, f"{option} E=70").items():
         try:
             given[name] = _labels(text, model, name) if name in model.space.categories else _numeric(text)
         except (ValueError, TypeError):
-            raise MfkitError(f"Cannot read '{item}'. {option} takes numbers: {DISTRIBUTION}.") from None
+            raise MfkitError(f"Cannot read '{name}={text}'. {option} takes numbers: {DISTRIBUTION}.") from None
     return given
 
 

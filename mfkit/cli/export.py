@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mfkit.bundle.summary_types import Summary
-from mfkit.cli.arguments import add_force, by_name
+from mfkit.cli.arguments import SEVERAL, add_force, by_name
 from mfkit.cli.text import table
 from mfkit.export.formats import PROGRAMS
 from mfkit.export.tables import SUFFIXES
@@ -17,20 +17,19 @@ def run(argv: list[str]) -> None:
     parser = ArgumentParser(
         "mfkit export", description="Write the model with its error bar, as a program or as a table on a grid."
     )
-    several: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
     parser.add_argument("bundle", help="a .zarr.zip that `mfkit fit` saved")
     parser.add_argument(
         "--grid",
         metavar="NAME=VALUES",
         help="for a table: per input, LOW:HIGH:COUNT, a list with commas, or one value",
-        **several,
+        **SEVERAL,
     )
     parser.add_argument(
         "--out", type=Path, required=True, metavar="FILE", help=f"{', '.join([*PROGRAMS, *SUFFIXES])} (JSBSim)"
     )
-    parser.add_argument("--only", metavar="NAME", help="write these quantities alone", **several)
+    parser.add_argument("--only", metavar="NAME", help="write these quantities alone", **SEVERAL)
     parser.add_argument(
-        "--property", metavar="NAME=PROPERTY", help="the JSBSim property of an input or quantity", **several
+        "--property", metavar="NAME=PROPERTY", help="the JSBSim property of an input or quantity", **SEVERAL
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
     add_force(parser)

@@ -5,6 +5,7 @@ from argparse import ArgumentParser
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from mfkit.errors import MfkitError, unknown
 from mfkit.model import Model
 from mfkit.readers.reading import Reading
 from mfkit.recipe.adjust import Log
-from mfkit.recipe.newdata import read_fresh
+from mfkit.recipe.newdata import read_fresh, read_queries
 from mfkit.recipe.sources import has_layout, reading_like, unconverted
 from mfkit.recipe.units import check_units
 
@@ -41,6 +42,23 @@ def model_reading(model: Model, path: Path, source: str | None = None, sheet: st
         reading = Reading(reading.inputs, reading.outputs, reading.categories, known_coordinates=coordinates)
         tell(unconverted(kept, path.name, "--source {}"))
     return replace(reading, sheet=sheet or reading.sheet)
+
+
+def read_inputs(model: Model, path: Path, reading: Reading, title: str) -> tuple[dict[str, np.ndarray], list[str]]:
+    """The inputs in a file, and what messages call its rows. Notes on the file are printed under `title`."""
+    log = Log()
+    inputs, labels = read_queries(path, reading, log)
+    check_stated_units(model, path, log)
+    tell(log.lines(title))
+    for name in inputs.keys() & model.space.categories:
+        inputs[name] = _as_known(inputs[name], model.space.categories[name])
+    return inputs, labels
+
+
+def _as_known(labels: np.ndarray, known: tuple[str, ...]) -> np.ndarray:
+    """A category's labels in the model's letter case."""
+    spelt = {normalize("NFC", label).casefold(): label for label in known}
+    return np.array([label if label in known else spelt.get(label.casefold(), label) for label in labels])
 
 
 def fresh_files(items: Iterable[str]) -> dict[str, Path]:

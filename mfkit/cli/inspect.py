@@ -27,12 +27,17 @@ def run(argv: list[str]) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
     add_config_dir(parser)
     args = parser.parse_args(argv)
-    if args.file.suffix.lower() == ".zip" or zipfile.is_zipfile(args.file) or str(args.file).startswith(MLFLOW_SCHEMES):
+    if names_bundle(str(args.file)):
         summary = load(args.file).summary
         print(json.dumps(summary, indent=2) if args.json else summary_text(summary, details=True))
     else:
         facts = recipe_facts(args.file, args.config_dir)
         print(json.dumps(facts, indent=2) if args.json else recipe_text(facts))
+
+
+def names_bundle(name: str) -> bool:
+    """Whether an argument that may also be a recipe is meant as a bundle."""
+    return name.startswith(MLFLOW_SCHEMES) or name.lower().endswith(".zip") or zipfile.is_zipfile(name)
 
 
 def recipe_facts(path: Path, overrides: Sequence[str] = ()) -> dict[str, Any]:

@@ -5,7 +5,6 @@ import warnings
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
-from unicodedata import normalize
 
 import numpy as np
 
@@ -13,10 +12,10 @@ from mfkit.analysis.fitted import chosen
 from mfkit.cli.arguments import add_force
 from mfkit.cli.files import (
     add_reading_options,
-    check_stated_units,
     fresh_files,
     model_reading,
     read_fresh_runs,
+    read_inputs,
     tell,
 )
 from mfkit.cli.streams import use_utf8
@@ -34,7 +33,7 @@ from mfkit.mesh.mesh import Mesh
 from mfkit.model import Model, load
 from mfkit.readers.guards import ARRAY_LIMIT, check_size
 from mfkit.recipe.adjust import Log
-from mfkit.recipe.newdata import read_other_mesh, read_queries
+from mfkit.recipe.newdata import read_other_mesh
 
 _SUFFIXES = (*TABLE_SUFFIXES, ".vtu")
 _SHOWN_ROWS = 10
@@ -45,11 +44,9 @@ def run(argv: list[str]) -> None:
     files = fresh_files(args.run)
     if args.out:
         check_format(args.out, _SUFFIXES)
-    model, log, onto_log = load(args.bundle), Log(), Log()
-    inputs, labels = read_queries(args.inputs, model_reading(model, args.inputs, args.source, args.sheet), log)
-    check_stated_units(model, args.inputs, log)
-    tell(log.lines("inputs"))
-    inputs |= {name: _as_known(inputs[name], known) for name, known in model.space.categories.items()}
+    model, onto_log = load(args.bundle), Log()
+    reading = model_reading(model, args.inputs, args.source, args.sheet)
+    inputs, labels = read_inputs(model, args.inputs, reading, "inputs")
     runs = read_fresh_runs(model, files, inputs)
     onto = read_other_mesh(args.onto, onto_log, _coordinates(model, args.only)) if args.onto else None
     tell(onto_log.lines("--onto"))
@@ -87,12 +84,6 @@ def _files_to_write(model: Model, args: Namespace, count: int) -> list[Path]:
         return [args.out]
     domains = [model.geometry[name].domain.spatial() for name in chosen(model, args.only) if name in model.geometry]
     return [path for series in vtu_paths(args.out, count, domains[0].steps if domains else 1) for path in series]
-
-
-def _as_known(labels: np.ndarray, known: tuple[str, ...]) -> np.ndarray:
-    """A category's labels in the model's letter case."""
-    spelt = {normalize("NFC", label).casefold(): label for label in known}
-    return np.array([label if label in known else spelt.get(label.casefold(), label) for label in labels])
 
 
 def _coordinates(model: Model, only: list[str] | None) -> tuple[str, ...]:

@@ -8,20 +8,18 @@ from typing import Any
 
 import numpy as np
 
+from mfkit.cli.arguments import SEVERAL
 from mfkit.cli.deciding import (
     DISTRIBUTION,
-    SEVERAL,
     add_results,
     check_plot,
     distributions_from,
     interval_cells,
     write_plot,
 )
-from mfkit.cli.files import check_stated_units, model_reading, tell
+from mfkit.cli.files import model_reading, read_inputs
 from mfkit.cli.text import table
 from mfkit.model import Model, load
-from mfkit.recipe.adjust import Log
-from mfkit.recipe.newdata import read_queries
 
 _PLOTTED = np.linspace(0.005, 0.995, 100).tolist()
 
@@ -56,10 +54,7 @@ def _parser() -> ArgumentParser:
 
 
 def _samples(model: Model, path: Path, names: list[str]) -> dict[str, np.ndarray]:
-    log = Log()
-    columns, _ = read_queries(path, replace(model_reading(model, path), inputs=names), log)
-    check_stated_units(model, path, log)
-    tell(log.lines("samples"))
+    columns, _ = read_inputs(model, path, replace(model_reading(model, path), inputs=names), "samples")
     return {name: column for name, column in columns.items() if name in names}
 
 
@@ -69,5 +64,5 @@ def _text(result: dict[str, Any], args: Namespace) -> str:
     found |= {f"chance {side} {getattr(args, side):g}": result[side] for side in ("above", "below") if side in result}
     header = [args.of or "response", "value", f"{100 * args.level:g} % interval"]
     rows = [[name, *interval_cells(each)] for name, each in found.items()]
-    outside = f"{100 * result['outside']:.2g} % of the probability lies where no source has data."
+    outside = f"{100 * result['outside']:.3g} % of the probability lies where no source has data."
     return f"{table([header, *rows])}\n\nThe intervals are for the model's own error. {outside}"

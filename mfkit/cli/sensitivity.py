@@ -5,7 +5,8 @@ from argparse import ArgumentParser
 from collections.abc import Mapping
 from typing import Any
 
-from mfkit.cli.deciding import DISTRIBUTION, SEVERAL, add_results, check_plot, distributions_from, write_plot
+from mfkit.cli.arguments import SEVERAL
+from mfkit.cli.deciding import DISTRIBUTION, add_results, check_plot, distributions_from, write_plot
 from mfkit.cli.text import table
 from mfkit.model import load
 
@@ -43,6 +44,6 @@ def _text(name: str, indices: dict[str, Any], facts: Mapping[str, Any], level: f
             rows[-1] += [f"{each[kind]:.3f}", "{:.3f} to {:.3f}".format(*each[f"{kind}_bounds"])]
     remarks = ["weighted by the variance at each node"] if facts.get("nodes", 1) > 1 else []
     if facts.get("cv_error") is not None:
-        remarks.append(f"the model misses {100 * facts['cv_error'] ** 2:.2g} % of the variance of held-out runs")
+        remarks.append(f"the model misses {100 * facts['cv_error'] ** 2:.3g} % of the variance of held-out runs")
     title = f"{name}: {'; '.join(remarks)}" if remarks else name
     return f"{title}\n{table(rows)}"

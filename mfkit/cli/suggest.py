@@ -2,24 +2,22 @@
 
 import json
 import sys
-import zipfile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
 from pandas import DataFrame
 
-from mfkit.cli.arguments import numbers_by_name
-from mfkit.cli.deciding import SEVERAL, add_goal, add_results, check_plot, goal_from, write_plot
-from mfkit.cli.files import check_stated_units, model_reading, tell
+from mfkit.cli.arguments import SEVERAL, numbers_by_name
+from mfkit.cli.deciding import add_goal, add_results, check_plot, goal_from, write_plot
+from mfkit.cli.files import model_reading, read_inputs
+from mfkit.cli.inspect import names_bundle
 from mfkit.cli.streams import use_utf8
 from mfkit.cli.text import table
 from mfkit.errors import MfkitError
 from mfkit.export.write import TABLE_SUFFIXES, check_format, write_csv, write_table
 from mfkit.files.guard import check_replaceable, guarded
-from mfkit.model import MLFLOW_SCHEMES, load
-from mfkit.recipe.adjust import Log
-from mfkit.recipe.newdata import read_queries
+from mfkit.model import load
 from mfkit.studies.from_recipe import design_for_recipe
 
 _PURPOSE = "Choose the runs that, for their cost, lower the error most or promise the best design."
@@ -32,8 +30,7 @@ def run(argv: list[str]) -> None:
         check_format(args.out, TABLE_SUFFIXES)
     given = numbers_by_name(args.cost, "--cost cfd=1200")
     costs: dict[str, Any] = {name: each[0] if len(each) == 1 else each for name, each in given.items()}
-    is_bundle = args.file.startswith(MLFLOW_SCHEMES) or args.file.lower().endswith(".zip")
-    runs = (_next_runs if is_bundle or zipfile.is_zipfile(args.file) else _first_runs)(args, costs)
+    runs = (_next_runs if names_bundle(args.file) else _first_runs)(args, costs)
     columns = {name: column.to_numpy() for name, column in runs.items()}
     if args.out:
         with guarded(args.out, _KIND, args.force) as draft:
@@ -61,11 +58,9 @@ def _parser() -> ArgumentParser:
 
 
 def _next_runs(args: Namespace, costs: dict[str, float]) -> DataFrame:
-    model, candidates, log = load(args.file), None, Log()
+    model, candidates = load(args.file), None
     if args.candidates:
-        candidates, _ = read_queries(args.candidates, model_reading(model, args.candidates), log)
-        check_stated_units(model, args.candidates, log)
-        tell(log.lines("candidates"))
+        candidates, _ = read_inputs(model, args.candidates, model_reading(model, args.candidates), "candidates")
     if args.out:
         check_replaceable(args.out, _KIND, args.force)
     check_plot(args)

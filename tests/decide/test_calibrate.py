@@ -109,3 +109,20 @@ def test_whole_inputs_that_one_measurement_settles_are_determined(quick):
     assert draws.drop_duplicates().to_numpy().tolist() == [[1, 2]] and draws.attrs["undetermined"] == []
     with pytest.raises(mfkit.MfkitError, match="one finite value"):
         model.calibrate({"outputs": 9}, 0.05, known={"i": []})
+
+
+def test_a_scalar_beside_the_sensors_counts_once(command, quick, tmp_path):
+    u, x = np.random.default_rng(0).random((12, 2)), np.linspace(0, 1, 21)
+    model = quick({"a": u[:, 0], "b": u[:, 1]}, {"f": np.outer(u[:, 0], x), "s": u[:, 1]}, {"nodes": {"f": x}})
+    pd.DataFrame({"x": x, "f": x / 2, "s": 0.5}).to_csv(tmp_path / "lab.csv", index=False)
+    out = command("calibrate", model.save(tmp_path / "m.zarr.zip"), tmp_path / "lab.csv", "--std", 0.05, "--json")[1]
+    assert json.loads(out)["inputs"]["b"]["interval"] == pytest.approx(stats.norm(0.5, 0.05).interval(0.9), abs=0.02)
+
+
+def test_a_peak_across_the_end_of_a_period_is_one_interval(command, quick, tmp_path, monkeypatch):
+    heading = np.arange(0.0, 360, 30)
+    model = quick({"heading": heading}, {"north": np.cos(np.radians(heading))}, periodic={"heading": 360})
+    draws = pd.DataFrame({"heading": np.linspace(-12, 8, 201) % 360})
+    monkeypatch.setattr(mfkit.Model, "calibrate", lambda *arguments, **keys: draws)
+    out = command("calibrate", model.save(tmp_path / "m.zarr.zip"), "--measured", "north=1", "--std", 0.01)[1]
+    assert out.split()[-4:] == ["358", "349", "to", "367"]

@@ -168,3 +168,12 @@ def test_the_commands(command, bundle, model, tmp_path):
     assert (
         "max(T)" in command("sensitivity", bundle, "--of", "max(T)", "--bounds", "k=norm(2,0.1)", "--samples", 128)[1]
     )
+
+
+def test_tables_of_inputs_may_spell_a_category_in_another_case(command, quick, tmp_path):
+    a, metal = np.linspace(0, 1, 8), np.resize(["Steel", "Alu"], 8)
+    bundle = quick({"a": a, "metal": metal}, a + (metal == "Alu"), {"cost": 1}).save(tmp_path / "m.zarr.zip")
+    pd.DataFrame({"a": [0.2, 0.5], "metal": "alu"}).to_csv(table := tmp_path / "q.csv", index=False)
+    assert ",Alu," in command("suggest", bundle, "--budget", 1, "--candidates", table)[1]
+    out = command("propagate", bundle, "--table", table, "--distributions", "a=2:3", "--samples", 128)[1]
+    assert " 100 % of the probability" in out
