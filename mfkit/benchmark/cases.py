@@ -103,7 +103,7 @@ def built_in() -> dict[str, Analytic]:
 
 @dataclass(frozen=True, eq=False)
 class Stored:
-    """The runs of a `study`, of which `quantities` are benchmarked.
+    """The runs of a `dataset`, of which `quantities` are benchmarked.
 
     Without `test` runs a third of the expensive ones are set aside. No source keeps a run at a test input.
     """
@@ -114,7 +114,7 @@ class Stored:
 
     @cached_property
     def digest(self) -> str:
-        """Changes with the runs, their meshes and noise, the test runs, the fidelities or a transform."""
+        """Changes with the runs, their meshes, noise and gradients, the test runs, the fidelities or a transform."""
         import joblib
 
         parts: list[object] = []
@@ -122,6 +122,7 @@ class Stored:
             parts += [name, name in self.dataset.logs, test.u, test.truth]
             for pool in pools:
                 runs = [pool.u, pool.snapshots.values, pool.snapshots.rows, pool.noise]
+                runs += [] if pool.gradients is None else [pool.gradients]
                 parts.append([pool.source.fidelity, *runs, pool.mesh.nodes, pool.mesh.weights])
         return joblib.hash(parts, "sha1")
 

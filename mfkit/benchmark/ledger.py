@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from mfkit import __version__
 from mfkit.errors import MfkitError
 from mfkit.export.write import write_table
 from mfkit.files.guard import guarded
@@ -37,11 +38,12 @@ class Ledger:
             )
 
     def has(self, design: Row, method: str | None) -> bool:
-        return _key({**design, "method": method}) in self._entries
+        """An entry of another release does not count, since the method may have changed."""
+        return self._entries.get(_key({**design, "method": method}), {}).get("version") == __version__
 
     def add(self, design: Row, method: str | None, rows: Sequence[Row]) -> None:
         """It replaces any earlier entry for them."""
-        entry = {**design, "method": method, "time": time.time(), "rows": rows}
+        entry = {**design, "method": method, "version": __version__, "time": time.time(), "rows": rows}
         try:
             self._own.parent.mkdir(parents=True, exist_ok=True)
             with self._own.open("a", encoding="utf-8") as file:

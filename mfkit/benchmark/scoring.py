@@ -12,6 +12,7 @@ from mfkit.core.level import Level, pairs
 from mfkit.core.quantity import Fresh, Quantity
 from mfkit.data.framing import build_levels
 from mfkit.errors import MfkitError
+from mfkit.gp.gradients import WithGradients
 from mfkit.validation.split import error_split
 
 #: What a prediction knew of the cheap field at the test inputs.
@@ -59,7 +60,7 @@ class Scorer:
         learner = plan.learner(self._trial.records[0].mesh.size)
         levels = self._levels(learner.common_mesh, plan.transfer)
         start = time.process_time()
-        predictor = learner.fit(levels)
+        predictor = WithGradients(learner).fit(levels)
         facts = {"seconds": time.process_time() - start, "latents": predictor.describe().get("latents")}
         quantity = Quantity.of(predictor, levels, self._trial.log)
         takes, cheap = quantity.takes_runs, self._trial.test.cheap

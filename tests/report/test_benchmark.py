@@ -149,3 +149,25 @@ def test_mistakes_get_one_message(argv, message, tmp_path, capsys):
 
 def test_published_stands_for_the_surveys_seventeen_on_a_field():
     assert len(protocol._named(["published"], field=True)) == 17
+
+
+def test_results_of_another_release_are_fitted_again(tmp_path, monkeypatch):
+    def fits():
+        [(_, _, count)] = protocol.run({"camel": built_in()["camel"]}, ["kriging"], [Design(2, 1, 1)], Ledger(tmp_path))
+        return count
+
+    assert [fits(), fits()] == [1, 0]
+    monkeypatch.setattr("mfkit.benchmark.ledger.__version__", "9.0.0")
+    assert [fits(), fits()] == [1, 0] and len(Ledger(tmp_path).tables()[0]) == 1
+
+
+def test_stored_gradients_are_fitted_as_in_a_fit():
+    u = np.random.default_rng(0).random((30, 2))
+
+    def error_and_digest(**keys):
+        case = Stored(build_dataset([Source(u, np.sin(4 * u).sum(1), **keys)]), None, ("outputs",))
+        [trial] = case.trials(Design(4, 1, 1))
+        return Scorer(trial).score(protocol.plan_of("kriging")[1])[0]["rms"], case.digest
+
+    plain, with_slopes = error_and_digest(), error_and_digest(gradients=4 * np.cos(4 * u))
+    assert with_slopes[0] < 0.5 * plain[0] and with_slopes[1] != plain[1]
