@@ -124,8 +124,8 @@ def _along(subject: Subject, level: Level, name: str) -> tuple[np.ndarray, np.nd
         return np.unique(as_numbers(subject.model, name, subject.inputs(u)[name])) / (len(words) - 1), np.empty(0)
     if name in space.periods:
         line, source = space.unrolled, subject.source(level)
-        column = line.owners.index(name)
-        return np.unique(line.unit(space.from_unit(u))[:, column]), line.unit_box(source.box)[column].clip(0, 1)
+        column, ends = line.owners.index(name), source.box.T.clip(space.low, space.high)
+        return np.unique(line.unit(space.from_unit(u))[:, column]), line.unit(ends)[:, column]
     column = space.owners.index(name)
     return np.unique(u[:, column]), level.box[column].clip(0, 1)
 

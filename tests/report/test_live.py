@@ -155,3 +155,19 @@ def test_a_bundle_without_runs_gives_a_page_without_their_values(table, tmp_path
     page = render(mfkit.load(table.save(tmp_path / "bare.zarr.zip", data=False)), quantities="CL")
     [quantity] = json.loads(re.search(r'id="live-data">(.*?)</script>', page)[1])["quantities"]
     assert quantity["runs"] == [] and "<th>nearest run" not in page
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_whole_and_periodic_inputs(opened):
+    heading, blades, re = np.arange(0.0, 360, 30), np.resize([2, 3, 4, 5], 12), np.resize([1e3, 1e4, 1e5, 1e6, 1e7], 12)
+    lift = np.cos(np.radians(heading)) + blades
+    sources = [
+        Source({"heading": heading, "blades": blades, "Re": re}, lift + np.log10(re), name="lab", fidelity=2),
+        Source({"heading": heading, "blades": blades}, lift, name="table", fidelity=1, independent_of=["Re"]),
+    ]
+    model = mfkit.fit(sources, "ar1", NONE, periodic={"heading": 360}, integers=["blades"])
+    page = opened(model).page
+    page.fill("#live-slider-1", "0.1")
+    assert model.space.logs == ("Re",) and page.input_value("#live-field-1") == "2"
+    page.fill("#live-field-0", "356")
+    assert page.locator("#live-nearest td").last.inner_text() == "1 %"

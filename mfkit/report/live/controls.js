@@ -49,7 +49,8 @@ function listen(input, i) {
   });
   field?.addEventListener("change", () => field.ariaInvalid === "true" && showInputs());
   slider?.addEventListener("input", () => {
-    const value = Math.min(Math.max(rounded(input, valueAt(input, slider.valueAsNumber), 3), input.low), input.high);
+    let value = Math.min(Math.max(rounded(input, valueAt(input, slider.valueAsNumber), 3), input.low), input.high);
+    if (input.whole) value = Math.min(Math.max(Math.round(value), Math.ceil(input.low)), Math.floor(input.high));
     Object.assign(field, { value, ariaInvalid: false });
     setInput(i, value);
   });

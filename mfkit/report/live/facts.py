@@ -54,6 +54,8 @@ def input_facts(subject: Subject) -> list[dict[str, Any]]:
                 "low": low,
                 "high": high,
                 "log": name in model.space.logs,
+                "whole": name in model.space.integers,
+                "period": model.space.periods.get(name),
                 "varies": name in model.space.owners,
                 "start": _rounded(value, 12),
             }

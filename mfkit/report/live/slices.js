@@ -15,9 +15,10 @@ function distance(source, run, query, skipped) {
   let largest = 0;
   DATA.inputs.forEach((input, i) => {
     if (i === skipped || !input.varies || source.ignores.includes(i)) return;
+    const turns = input.period ? input.period * Math.round((query[i] - run[i]) / input.period) : 0;
     const gap = input.categories
       ? Number(run[i] !== query[i])
-      : Math.abs(share(input, run[i]) - share(input, query[i]));
+      : Math.abs(share(input, run[i] + turns) - share(input, query[i]));
     largest = Math.max(largest, gap);
   });
   return largest;
