@@ -40,8 +40,10 @@ def build(kind: Any, value: Any, path: str, default: Any = None) -> Any:
     """
     if isinstance(value, kind):
         return value
-    if not isinstance(value, str | Mapping):
+    if not isinstance(value, str | Mapping) and issubclass(kind, Option):
         raise MfkitError(f"{path} must be the name of an option or a mapping of its settings, not {value!r}.")
+    if not isinstance(value, Mapping) and not issubclass(kind, Option):
+        raise MfkitError(f"{path} must be a mapping with some of {', '.join(setting_types(kind))}, not {value!r}.")
     given = {"name": value} if isinstance(value, str) else dict(value)
     label = path
     if issubclass(kind, Option):

@@ -26,6 +26,7 @@ from mfkit.surrogates.rbf import Rbf
         ("amdf", ["surrogate.single=[{name:rbf,bases:cubic}]"], "Did you mean 'basis'"),
         (None, ["surrogate.noise=fitt"], "Did you mean 'fit'"),
         (None, ["surrogate.starts=true"], "must be a whole number"),
+        (None, ["surrogate=experts", "surrogate.links=[scaling]"], "must be a mapping with some of geometry"),
         (None, ["dr.ric=nan"], "must be a finite number"),
         (None, ["dr.rank=${dr.rnak}"], "'dr.rnak' not found"),
         (None, ["~data.test"], "'data.test' does not exist"),
