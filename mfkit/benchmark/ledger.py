@@ -8,7 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from mfkit import __version__
 from mfkit.errors import MfkitError
 from mfkit.export.write import write_table
 from mfkit.files.guard import guarded
@@ -25,8 +24,8 @@ DECAY = (*DESIGN, *_SIZES, "snapshots", "modes", "left_out")
 class Ledger:
     """An entry is a design, a method (None for the decay of the modes), the data's digest, and the rows they gave."""
 
-    def __init__(self, folder: Path, force: bool = False) -> None:
-        self.folder, self.force = folder, force
+    def __init__(self, folder: Path, release: str, force: bool = False) -> None:
+        self.folder, self.release, self.force = folder, release, force
         self._own = folder / "ledger" / f"{secrets.token_hex(6)}.jsonl"
         self._entries = self._read()
 
@@ -39,11 +38,11 @@ class Ledger:
 
     def has(self, design: Row, method: str | None) -> bool:
         """An entry of another release does not count, since the method may have changed."""
-        return self._entries.get(_key({**design, "method": method}), {}).get("version") == __version__
+        return self._entries.get(_key({**design, "method": method}), {}).get("release") == self.release
 
     def add(self, design: Row, method: str | None, rows: Sequence[Row]) -> None:
         """It replaces any earlier entry for them."""
-        entry = {**design, "method": method, "version": __version__, "time": time.time(), "rows": rows}
+        entry = {**design, "method": method, "release": self.release, "time": time.time(), "rows": rows}
         try:
             self._own.parent.mkdir(parents=True, exist_ok=True)
             with self._own.open("a", encoding="utf-8") as file:

@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from mfkit import __version__
 from mfkit.benchmark import protocol
 from mfkit.benchmark.cases import Case, Stored, built_in
 from mfkit.benchmark.designs import Design
@@ -38,7 +39,7 @@ The same command resumes a stopped run. More methods, sizes, repeats or cases jo
 
 def run(argv: list[str]) -> None:
     args = _arguments(argv)
-    ledger = Ledger(args.out, args.force)
+    ledger = Ledger(args.out, __version__, args.force)
     for method in set(args.methods) - {protocol.PUBLISHED}:
         protocol.plan_of(method)
     if args.cases:

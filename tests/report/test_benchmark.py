@@ -103,10 +103,10 @@ def test_a_killed_run_resumes_to_the_same_table_and_other_data_is_refused(tmp_pa
     methods, designs = ["S-HFPCA-GPR", "M-GPCA"], [Design(3, 2, 1), Design(3, 2, 2)]
 
     def fits(folder, case, **how):
-        return [count for *_, count in protocol.run({"toy": case}, methods, designs, Ledger(folder), **how)]
+        return [count for *_, count in protocol.run({"toy": case}, methods, designs, Ledger(folder, "1"), **how)]
 
     def table(folder):
-        return pd.DataFrame(Ledger(folder).tables()[0]).drop(columns="seconds")
+        return pd.DataFrame(Ledger(folder, "1").tables()[0]).drop(columns="seconds")
 
     assert fits(tmp_path, stored()) == [2, 2]
     whole, [file] = table(tmp_path), (tmp_path / "ledger").iterdir()
@@ -120,7 +120,8 @@ def test_a_killed_run_resumes_to_the_same_table_and_other_data_is_refused(tmp_pa
 
 def test_the_command_adds_methods_to_a_table_records_failures_and_draws(tmp_path, capsys):
     common = ["benchmark", "freefall", "--per-input", "2", "--ratio", "2", "--repeats", "2", "--out", str(tmp_path)]
-    list(protocol.run({"freefall": built_in()["freefall"]}, ["M-GPCA"], [Design(2, 2, 1)], Ledger(tmp_path)))
+    ledger = Ledger(tmp_path, mfkit.__version__)
+    list(protocol.run({"freefall": built_in()["freefall"]}, ["M-GPCA"], [Design(2, 2, 1)], ledger))
     assert main([*common, "--methods", "S-HFPCA-GPR", "m-gpca", "ar1"]) == 0
     said = capsys.readouterr()
     assert "repeat 1: 2 fitted" in said.err and "repeat 2: 3 fitted" in said.err and "M-GPCA †" in said.out
@@ -151,14 +152,13 @@ def test_published_stands_for_the_surveys_seventeen_on_a_field():
     assert len(protocol._named(["published"], field=True)) == 17
 
 
-def test_results_of_another_release_are_fitted_again(tmp_path, monkeypatch):
-    def fits():
-        [(_, _, count)] = protocol.run({"camel": built_in()["camel"]}, ["kriging"], [Design(2, 1, 1)], Ledger(tmp_path))
-        return count
+def test_results_of_another_release_are_fitted_again(tmp_path):
+    def fits(release):
+        cases, ledger = {"camel": built_in()["camel"]}, Ledger(tmp_path, release)
+        [(_, _, count)] = protocol.run(cases, ["kriging"], [Design(2, 1, 1)], ledger)
+        return count, len(ledger.tables()[0])
 
-    assert [fits(), fits()] == [1, 0]
-    monkeypatch.setattr("mfkit.benchmark.ledger.__version__", "9.0.0")
-    assert [fits(), fits()] == [1, 0] and len(Ledger(tmp_path).tables()[0]) == 1
+    assert [fits(release) for release in "1122"] == [(1, 1), (0, 1), (1, 1), (0, 1)]
 
 
 def test_stored_gradients_are_fitted_as_in_a_fit():
