@@ -12,6 +12,7 @@ from mfkit.data.gradients import input_of
 from mfkit.errors import MfkitError
 from mfkit.readers.formats import read_table
 from mfkit.readers.guards import read_text
+from mfkit.readers.numerals import to_number
 from mfkit.readers.reading import Reading
 from mfkit.readers.table import Table, listed, loosely, without_unit
 from mfkit.readers.workbooks import WORKBOOKS, sheets_with_data
@@ -119,11 +120,17 @@ def _look_at(path: Path, guess: Guess) -> _File:
             keys.setdefault("files", name)
         elif (parts := _DERIVATIVE.fullmatch(name)) and set(parts.groups()) <= table.columns.keys():
             keys.setdefault("gradients", {}).setdefault(parts[1], []).append(name)
-        elif not _COUNTER.fullmatch(key) and name not in table.repeated:
+        elif not _is_counter(table, name) and name not in table.repeated:
             columns.setdefault(key, name)
     title = read_text(path).split("\n")[: table.rows[0] - 2] if table.row_word == "line" and table.rows[0] > 2 else []
     stated = {_SAME.get(k.lower(), k.lower()): float(v.replace(" ", "")) for k, v in _SETTING.findall(" ".join(title))}
     return _File(path, table, keys, columns, {key: value for key, value in stated.items() if key not in columns})
+
+
+def _is_counter(table: Table, name: str) -> bool:
+    """Whether a column numbers the runs. One with fractions does not: `NO` may be nitric oxide."""
+    cells = table.columns[name].flat
+    return bool(_COUNTER.fullmatch(loosely(name))) and not any((to_number(str(cell)) or 0) % 1 > 0 for cell in cells)
 
 
 def _is_file(folder: Path, cell: str) -> bool:

@@ -58,6 +58,13 @@ def test_init_joins_polars_whose_titles_state_their_mach_number():
     assert source.inputs["mach"].tolist() == [0.2, 0.2, 0.4, 0.4]
 
 
+def test_init_tells_a_run_number_from_nitric_oxide():
+    Path("flame.csv").write_text("run,alpha,NO\n1,0,0.002\n2,2,0.004\n3,4,0.007\n")
+    main(["init", "flame.csv"])
+    data = read_recipe("recipe.yaml")["data"]
+    assert (data["inputs"], data["outputs"]) == (["alpha"], ["NO"])
+
+
 def test_inspect_counts_shared_runs_and_correlates(capsys):
     main(["inspect", "study.yaml", "--json"])
     facts = json.loads(capsys.readouterr().out)
