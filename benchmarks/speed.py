@@ -104,32 +104,32 @@ def gp() -> None:
 
 
 def predict() -> None:
-    """Scalar AR1 at 20+100 runs and 4 inputs, with the default kernel and with the most likely one."""
+    """A scalar of 4 inputs at 30+200 runs: `auto`, and AR1 with the default kernel and with the most likely one."""
     from smt.applications import MFK
 
-    hf, lf = sources = scalar_pair(20, 100, 4)
+    hf, lf = sources = scalar_pair(30, 200, 4)
     theirs = MFK(theta0=np.ones(4), corr="matern52", print_global=False)
-    theirs.set_training_values(lf.inputs[np.r_[20:100, :20]], lf.outputs[np.r_[20:100, :20]], name=0)
+    theirs.set_training_values(lf.inputs[np.r_[30:200, :30]], lf.outputs[np.r_[30:200, :30]], name=0)
     theirs.set_training_values(hf.inputs, hf.outputs)
     theirs.train()
 
     def seconds(model: Callable[[np.ndarray], Any]) -> np.ndarray:
-        one, many = design(1, 4, 1), design(100_000, 4, 1)
+        one, many = design(1, 4, 1), design(20_000, 4, 1)
         return np.array([timed(lambda: [model(one) for _ in range(300)], 5)[0] / 300, timed(lambda: model(many), 2)[0]])
 
     slow = seconds(theirs.predict_values)
     print(
-        f"SMT: one point {slow[0]:.3g} s, 100,000 points {slow[1]:.3g} s, error {error(theirs.predict_values, 4):.3g}"
+        f"SMT: one point {slow[0]:.3g} s, 20,000 points {slow[1]:.3g} s, error {error(theirs.predict_values, 4):.3g}"
     )
-    for kernel in ("matern52", "best"):
-        ours = mfkit.fit(sources, "ar1", ["validation=none", f"surrogate.kernel={kernel}"]).predict
+    for method, *settings in (["auto"], ["ar1"], ["ar1", "surrogate.kernel=best"]):
+        ours = mfkit.fit(sources, method, ["validation=none", *settings]).predict
         one, many = slow / seconds(ours)
-        print(f"kernel={kernel}: {one:.1f} and {many:.1f} times faster, error {error(ours, 4):.3g}", flush=True)
+        print(method, *settings, f"{one:.1f} and {many:.1f} times faster, error {error(ours, 4):.3g}", flush=True)
 
 
 def fields() -> None:
     model, u = fit(field_pair(20, 100, 200_000, dtype=float)), design(100, 4, 1)
-    modes = model.quantities["outputs"].frame.modes
+    modes = model.quantities["outputs"].levels[0].compact().frame.modes
     product, ours = timed(lambda: np.ones((100, len(modes))) @ modes, 5)[0], timed(lambda: model.predict(u), 5)[0]
     print(f"100 fields of 200,000 nodes: {ours / product:.2f} times one product of rank {len(modes)} ({ours:.3f} s)")
 
