@@ -150,12 +150,12 @@ def _compared(y: np.ndarray, u: np.ndarray, near: Level, features: np.ndarray) -
     variance = max(gp.variance.sum(), np.mean(errors**2 / shares[:, 0])) * (share.item() + gp.noise + gp.nugget)
     surprise = max(_SURPRISE, -stdtrit(len(near) - 1, _CHANCE / len(near)))
     limit = max(surprise * np.sqrt(variance), _OVER_NEIGHBOURS * errors[: 2 + 2 * len(near.columns)].max())
-    # Runs that do not predict each other have not resolved the function, and say little of what else it may do.
-    unexplained = min(np.mean(errors**2) / (_spread(y[1:]) ** 2 + 1e-150), 1.0)
-    limit *= 1 + unexplained
-    # A response may soar into a corner. Then the run lies beside the two that go farthest in its direction.
-    if np.argsort(y[1:] @ residual)[-2:].min() < 2:
-        limit *= _ON_A_SLOPE
+    if _is_at_edge(u[0], near):
+        # The others only extrapolate to here. If they do not even predict each other, they say little of this run.
+        limit *= 1 + min(np.mean(errors**2) / (_spread(y[1:]) ** 2 + 1e-150), 1.0)
+        # A response may soar into a corner. Then the run lies beside one of the two that go farthest in its direction.
+        if np.argsort(y[1:] @ residual)[-2:].min() < 2:
+            limit *= _ON_A_SLOPE
     return _Miss(residual, error / (limit + 1e-150))
 
 
@@ -188,11 +188,15 @@ def _are_alike(a: np.ndarray, b: np.ndarray) -> bool:
     return bool(a @ b > max(0.1 * a @ a, 0.5 * np.linalg.norm(a) * np.linalg.norm(b)))
 
 
+def _is_at_edge(u: np.ndarray, rest: Level) -> bool:
+    """Whether the point `u` (d,) is at or beyond an end of some input's range."""
+    return bool(((u <= rest.u.min(0)) | (u >= rest.u.max(0)))[list(rest.columns)].any())
+
+
 def _is_plain_at_edge(run: Level, rest: Level) -> bool:
     """Whether a run is at an end of some input's range, and no farther from the mean than the other runs are."""
-    at_edge = ((run.u[0] <= rest.u.min(0)) | (run.u[0] >= rest.u.max(0)))[list(rest.columns)].any()
     sizes = np.linalg.norm(np.vstack([run.y, rest.y]) - rest.y.mean(0), axis=1)
-    return bool(at_edge and sizes[0] <= sizes[1:].max())
+    return bool(_is_at_edge(run.u[0], rest) and sizes[0] <= sizes[1:].max())
 
 
 def _is_flipped(level: Level, row: int, miss: _Miss, rest: Level) -> bool:

@@ -17,7 +17,8 @@ from mfkit.validation.refitting import Predictions
 from mfkit.validation.sketch import rough_sketch
 
 #: Errors have heavy tails, so the RMS of a few of them usually falls short of the true one by about this factor.
-_SHORTFALL = 1.25
+#: A field's error is a mean over its nodes, and so has lighter tails.
+_SCALAR_SHORTFALL, _FIELD_SHORTFALL = 1.25, 1.1
 _FAR = 0.5  # a geometric ratio below which the folds say too little alone
 #: These three were fitted to grids, polars and few runs of smooth and of stalling responses. The first is a share of
 #: the spread.
@@ -55,7 +56,8 @@ def scaling(
 
     ratio, lasting = _geometric_ratio(target, folds, queries), min(at_runs, at_queries, seen)
     if not is_calibrated or (ratio > _FAR and len(units(target)) > 0.75 * len(target)):
-        squared = lasting + (_SHORTFALL * ratio) ** 2 * (seen - lasting)
+        shortfall = _SCALAR_SHORTFALL if target.mesh.size == 1 else _FIELD_SHORTFALL
+        squared = lasting + (shortfall * ratio) ** 2 * (seen - lasting)
     else:
         rough = lasting + ratio**2 * (seen - lasting)
         corrected = at_queries * max(seen / claimed, 1)
