@@ -1,6 +1,6 @@
 """Whether the reported error and the intervals are true on the designs that engineers run.
 
-    python benchmarks/designs.py [--method NAME] [--only DESIGN ...] [--seed N] [--cases]
+    python benchmarks/designs.py [--method NAME] [--only DESIGN ...] [--seeds N ...] [--cases]
 
 Twelve problems, two of them fields, are crossed with eight designs. Each has a cheap source on a Latin hypercube.
 The last four columns are the coverage of 90 % intervals. A difference is that between two neighbouring queries, and a
@@ -174,7 +174,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--method", default="auto")
     parser.add_argument("--only", nargs="+", choices=DESIGNS, default=list(DESIGNS))
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[2, 3, 4])
     parser.add_argument("--cases", action="store_true", help="print each problem too")
     args = parser.parse_args()
     warnings.simplefilter("ignore", mfkit.MfkitWarning)
@@ -186,8 +186,8 @@ def main() -> None:
     errors = {}
     for design in args.only:
         rows = []
-        for index, (name, problem) in enumerate(PROBLEMS.items()):
-            sources, queries, truth = study(problem, design, 101 * args.seed + index)
+        for seed, (index, (name, problem)) in product(args.seeds, enumerate(PROBLEMS.items())):
+            sources, queries, truth = study(problem, design, 101 * seed + index)
             rows.append(measure(mfkit.fit(sources, args.method, bounds=[(0, 1)] * problem.inputs), queries, truth))
             if args.cases:
                 print(f"  {name:12}", *(f"{key} {value:<8.3g}" for key, value in rows[-1].items()), flush=True)
@@ -197,6 +197,7 @@ def main() -> None:
     if {"hypercube", "outlier"} <= errors.keys():
         harm = errors["outlier"] / errors["hypercube"]
         print(f"\nError with an outlier over that without: {gmean(harm):.2f}, and at most {harm.max():.2f}.")
+        print(f"It is more than doubled in {(harm > 2).sum()} of {len(harm)} cases.")
 
 
 if __name__ == "__main__":

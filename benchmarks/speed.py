@@ -118,9 +118,7 @@ def predict() -> None:
         return np.array([timed(lambda: [model(one) for _ in range(300)], 5)[0] / 300, timed(lambda: model(many), 2)[0]])
 
     slow = seconds(theirs.predict_values)
-    print(
-        f"SMT: one point {slow[0]:.3g} s, 20,000 points {slow[1]:.3g} s, error {error(theirs.predict_values, 4):.3g}"
-    )
+    print(f"SMT: one point {slow[0]:.3g} s, 20,000 points {slow[1]:.3g} s, error {error(theirs.predict_values, 4):.3g}")
     for method, *settings in (["auto"], ["ar1"], ["ar1", "surrogate.kernel=best"]):
         ours = mfkit.fit(sources, method, ["validation=none", *settings]).predict
         one, many = slow / seconds(ours)

@@ -8,6 +8,8 @@ links:
 - geometry: plain
   plane: true
   cheap: nonlinear
+- geometry: plain
+  additive: true
 - adapt: false
 - adapt: false
   kernel: squared_exponential

@@ -43,7 +43,7 @@ class Candidates:
         """Each of `links` from the `cheaper` sources. A difference needs a field that can be carried to this mesh."""
         carried = any(each.known.field is not None for each in cheaper.values())
         links = dict.fromkeys(link if carried else replace(link, difference=False) for link in self.links)
-        return [link.fit(level, cheaper, logarithm) for link in links]
+        return [link.fit(level, cheaper, logarithm) for link in links if link.suits(level)]
 
     def unlinked(self, level: Level, logarithm: Logarithm | None) -> tuple[FittedLink, ...]:
         """Each of `alone`. A fold's baseline without the cheap sources needs these too, so they are fitted once."""

@@ -12,6 +12,8 @@ USELESS = 0.9
 ALIKE = 0.7
 #: Fewer runs than this have one sign too often by chance to suggest a logarithm.
 FEWEST_FOR_LOGARITHM = 5
+#: A function of each input alone is tried on up to this many inputs, and needs this many runs for each.
+MOST_ADDED, RUNS_PER_ADDED = 12, 4
 #: A point is outside a source's range above this remoteness, which is one margin beyond its runs.
 OUTSIDE = 2.0
 #: A cheap scalar gets an anchored link if more than this share of its runs lie outside the target's range.

@@ -29,6 +29,8 @@ EMULATORS = (
     Link("own", plane=True, cheap="none"),
     Link("own", adapt=False, kernel="squared_exponential", plane=True, cheap="none", split=True),
 )
+#: A cheap scalar is also tried as a sum of functions of one input each.
+_ADDITIVE = Link("plain", additive=True, cheap="none")
 
 
 def fit_emulator(
@@ -44,13 +46,14 @@ def fit_emulator(
         return None
     # No fold takes away the runs that the target lacks. So this search, which is most of the work, is done once.
     lasting = unshared(whole, target).some(min(500, candidates.most_runs))
+    specs = (*EMULATORS, _ADDITIVE) if level.y.shape[1] == 1 and _ADDITIVE.suits(lasting) else EMULATORS
     found = fitted_once(
-        (candidates, "emulator"), lasting, lambda each: candidates.searched(each, EMULATORS, _logarithm(each))
+        (candidates, "emulator"), lasting, lambda each: candidates.searched(each, specs, _logarithm(each))
     )
     logarithm = found.logarithm
     if logarithm is not None and (logarithm.sign * (whole.y - logarithm.zero)).min() <= logarithm.floor / 10:
-        found = candidates.searched(level, EMULATORS, logarithm := _logarithm(whole))
-    links = [_extended(link, spec, level) for link, spec in zip(found.links, EMULATORS, strict=True)]
+        found = candidates.searched(level, specs, logarithm := _logarithm(whole))
+    links = [_extended(link, spec, level) for link, spec in zip(found.links, specs, strict=True)]
 
     known, geometry = known_at(emulators if below else (), level.u, {}), found.geometry
     assert geometry is not None

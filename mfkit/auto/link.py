@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from mfkit.auto.constants import OUTSIDE
+from mfkit.auto.constants import MOST_ADDED, OUTSIDE, RUNS_PER_ADDED
 from mfkit.auto.logarithm import Logarithm, matching_logarithm
 from mfkit.auto.modal import ModalGp, fit_modes
 from mfkit.core.level import Level
@@ -155,6 +155,7 @@ class Link:
     adapt: search a geometry that was found again, and not only its length scales.
     kernel: the correlation.
     plane: add a linear function of the inputs.
+    additive: add a function of each input alone, as in a coefficient that is built up from increments.
     cheap: how it depends on a cheaper source's latents: `none`, `linear`, or `nonlinear` as well.
     whitening: 0 expects the linear map to act on each cheap mode in proportion to its size, 1 on all alike.
     difference: model what is left after taking away a multiple of the cheaper field.
@@ -165,6 +166,7 @@ class Link:
     adapt: bool = True
     kernel: Literal["matern52", "matern32", "squared_exponential"] = "matern52"
     plane: bool = False
+    additive: bool = False
     cheap: Literal["none", "linear", "nonlinear"] = "linear"
     whitening: float = 0.0
     difference: bool = False
@@ -173,9 +175,13 @@ class Link:
     @property
     def label(self) -> str:
         """A short name for the summary."""
-        flags = [name for name in ("plane", "whitening", "difference", "split") if getattr(self, name)]
+        flags = [name for name in ("plane", "additive", "whitening", "difference", "split") if getattr(self, name)]
         geometry = self.geometry if self.adapt else f"fixed {self.geometry}"
         return "+".join([geometry, self.kernel, *([] if self.cheap == "none" else [self.cheap]), *flags])
+
+    def suits(self, level: Level) -> bool:
+        """Whether the level has the inputs and the runs that this link needs."""
+        return not self.additive or 1 < len(level.columns) <= min(MOST_ADDED, len(level) / RUNS_PER_ADDED)
 
     def fit(
         self,
@@ -222,6 +228,8 @@ class Link:
         else:
             main = (geometry.adaptable if self.adapt else geometry.fixed)(columns, self.kernel)
         terms = [plane(level, columns)] if self.plane else []
+        if self.additive:
+            terms += [Scaled(Stationary((column,), self.kernel), 1 / len(columns), 3.0) for column in level.columns]
         start = width - sum(len(each.scale) + each.outside for each in features)
         for feature in features:
             latents = tuple(range(start, start := start + len(feature.scale)))

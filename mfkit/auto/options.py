@@ -27,7 +27,12 @@ FIELD_LINKS = (
     Link(difference=True),
 )
 FIELD_ALONE = EMULATORS
-SCALAR_LINKS = (Link("plain", plane=True, cheap="nonlinear"), Link(adapt=False), Link(adapt=False, kernel=SMOOTH))
+SCALAR_LINKS = (
+    Link("plain", plane=True, cheap="nonlinear"),
+    Link("plain", additive=True),
+    Link(adapt=False),
+    Link(adapt=False, kernel=SMOOTH),
+)
 SCALAR_ALONE = (
     Link("bent", cheap="none"),
     Link("bent", kernel=SMOOTH, plane=True, cheap="none"),

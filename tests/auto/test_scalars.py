@@ -130,3 +130,16 @@ def test_a_cheap_field_helps_with_an_expensive_scalar():
     lf = mfkit.Source(U_LF, fields, nodes=nodes, name="lf", fidelity=0.1)
     model = mfkit.fit([mfkit.Source(U_HF, truth(U_HF), name="hf", fidelity=0.9), lf], overrides=["validation=none"])
     assert error(model) < 0.2 * error(fit())
+
+
+def test_a_sum_of_increments_needs_few_runs():
+    def built_up(u):
+        return np.sin(9 * u[:, 0]) + np.cos(8 * u[:, 1]) + np.sin(7 * u[:, 2] ** 2) + np.tanh(9 * u[:, 3] - 4)
+
+    u, queries = np.split(np.random.default_rng(0).random((260, 4)), [60])
+    sources = [mfkit.Source(u[:16], built_up(u[:16]) + u[:16, 0], name="hf", fidelity=9)]
+    sources.append(mfkit.Source(u, built_up(u), name="lf", fidelity=1))
+    missed = (
+        mfkit.fit(sources, overrides=["validation=none"]).predict(queries)[:, 0] - built_up(queries) - queries[:, 0]
+    )
+    assert missed.std() < 0.05 * built_up(queries).std()
