@@ -95,7 +95,8 @@ def _print_config(recipe: dict[str, Any], overrides: list[str], package: str | N
         raise MfkitError(f"--cfg prints the config of one fit, but '{swept[0]}' lists several values. Give one.")
     plan = make_plan(None, [line for line in overrides if not for_hydra(line)], recipe)
     tracking_of(plan.tracking)
-    config: Any = {**plan.resolved(), "tracking": plan.tracking, "bundle": plan.bundle, "data": plan.data}
+    tracking = {key: redact(value, value) if key == "uri" and value else value for key, value in plan.tracking.items()}
+    config: Any = {**plan.resolved(), "tracking": tracking, "bundle": plan.bundle, "data": plan.data}
     for key in package.split(".") if package else ():
         if not isinstance(config, dict) or key not in config:
             raise unknown("key in --package:", key, map(str, config) if isinstance(config, dict) else ())

@@ -48,7 +48,9 @@ def parse(line: str) -> Override:
     try:
         [parsed] = OverridesParser.create().parse_overrides([f"key={text if equals else 'null'}"])
     except HydraException:
-        [parsed] = OverridesParser.create().parse_overrides([f"key={quoted(text)}"])
+        # Hydra's grammar takes no other letters than ASCII outside quotes, so such a list is quoted word by word.
+        words = map(str.strip, text.split(",")) if re.fullmatch(r"[\w .-]+(,[\w .-]+)+", text) else [text]
+        [parsed] = OverridesParser.create().parse_overrides([f"key={','.join(map(quoted, words))}"])
     return replace(parsed, type=OverrideType.DEL if deletes else OverrideType.CHANGE, key_or_group=key, input_line=line)
 
 

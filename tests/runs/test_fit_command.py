@@ -6,6 +6,7 @@ import pytest
 
 import mfkit
 from mfkit.config.composition import GROUPS, choices
+from mfkit.config.overrides import parse
 from mfkit.recipe.recipe import read_data, read_recipe
 from mfkit.shipped import shipped
 
@@ -102,6 +103,12 @@ def test_cfg_job_prints_a_recipe_of_the_same_fit(study, command, no_fitting):
     assert command("fit", "printed.yaml", "--cfg", "job").out == done.out and not Path("artifacts").exists()
     part = command("fit", "tracking.uri=mysql://me:secret@127.0.0.1/db", "-c", "job", "-p", "tracking")
     assert part.out.startswith("name: mlflow") and "secret" not in part.out
+    assert "sesame" not in command("fit", "tracking.uri=mysql://me:open sesame@127.0.0.1/db", "-c", "job").out
+
+
+def test_a_list_of_words_in_any_alphabet_is_a_sweep():
+    assert list(parse("where.steel=S,Ä").sweep_string_iterator()) == ["'S'", "'Ä'"]
+    assert parse("bundle=Läufe/a,b.zarr.zip").value() == "Läufe/a,b.zarr.zip"
 
 
 def test_config_dir_adds_methods_to_fits_sweeps_and_the_help(study, command):
