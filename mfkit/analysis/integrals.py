@@ -41,7 +41,10 @@ def weights_of(domain: Domain, kept: np.ndarray) -> tuple[np.ndarray, bool]:
 
     if domain.times is None or len(known) == 1:
         return in_space(known[0])[kept], sizes is not None
-    halves = np.diff(domain.times)[:, None] / 2 * np.array([in_space(mask) for mask in known[:-1] & known[1:]])
+    masks = known[:-1] & known[1:]
+    is_new = np.r_[True, (masks[1:] != masks[:-1]).any(axis=1)]  # a mask seldom changes from one step to the next
+    spatial = np.array([in_space(mask) for mask in masks[is_new]])[is_new.cumsum() - 1]
+    halves = np.diff(domain.times)[:, None] / 2 * spatial
     weights = np.pad(halves, ((0, 1), (0, 0))) + np.pad(halves, ((1, 0), (0, 0)))
     return weights.ravel()[kept], sizes is not None
 

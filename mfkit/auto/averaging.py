@@ -17,10 +17,10 @@ from mfkit.auto.constants import (
     SCALAR_OPTIMISM,
     SCALAR_RECORD,
 )
-from mfkit.auto.link import FittedLink, Known, run_noise
+from mfkit.auto.link import FittedLink, Known
 from mfkit.auto.model import Average
 from mfkit.core.folds import make_folds, units
-from mfkit.core.level import Level
+from mfkit.core.level import Level, run_noise
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ import numpy as np
 from mfkit.auto.constants import MOST_ADDED, OUTSIDE, RUNS_PER_ADDED
 from mfkit.auto.logarithm import Logarithm, matching_logarithm
 from mfkit.auto.modal import ModalGp, fit_modes
-from mfkit.core.level import Level
+from mfkit.core.level import Level, run_noise
 from mfkit.gp.algebra import Product, Scaled, Sum
 from mfkit.gp.fitting import Noise, evidence, fit_gp
 from mfkit.gp.geometry import Geometry, plane, unknown
@@ -129,11 +129,6 @@ def offset(known: Mapping[str, Known], base: str | None, factor: float) -> Value
     """`factor` times the field of the source `base`, if there is one."""
     field = None if base is None else known[base].field
     return 0.0 if field is None else factor * field
-
-
-def run_noise(level: Level) -> np.ndarray:
-    """The stated noise variance (n,) of each run, summed over its nodes."""
-    return np.zeros(len(level)) if level.noise is None else level.noise * (level.mesh.size if level.frame else 1)
 
 
 def mode_noise(level: Level) -> np.ndarray | None:

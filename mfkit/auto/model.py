@@ -137,14 +137,15 @@ class Ladder(Predictor):
     def predict(self, u: Values, runs: Runs) -> Estimate:
         known, links = known_at(self.emulators, u, runs), self.average.links
         means, variances, noises = zip(*(link.predict(u, known) for link in links), strict=True)
-        record, standing = self._scores(u, runs, known, side_by_side(variances))
+        remote = self.reach.remoteness(u)
+        record, standing = self._scores(remote, runs, known, side_by_side(variances))
         shares = softmax(record + standing)
         weights = [shares[:, [index]] for index in range(len(links))]
         mean, variance, noise = (_weighted(weights, parts) for parts in (means, variances, noises))
 
         # The weights are themselves unsure, so the links' disagreement is measured with flatter ones.
         # Outside the runs' range, a link that is out of its own range must not count even there.
-        roots = np.sqrt(softmax(FLATTENING * record + standing * (1 - (1 - FLATTENING) / self.reach.remoteness(u))))
+        roots = np.sqrt(softmax(FLATTENING * record + standing * (1 - (1 - FLATTENING) / remote)))
         scatter = tuple(roots[:, [index]] * (each - mean) for index, each in enumerate(means))
         errors: list[Any] = [ErrorTerm(self.average.optimism * variance, self.average.pattern), Deviations(scatter)]
         if any(link.gp.noise for link in links):
@@ -163,7 +164,9 @@ class Ladder(Predictor):
         given = [runs[each.runs.name].given for each in self.emulators if each.runs.name in runs]
         return reduce(np.multiply, given) if given else None
 
-    def _scores(self, u: Values, runs: Runs, known: Mapping[str, Known], variances: Values) -> tuple[Values, Values]:
+    def _scores(
+        self, remote: Values, runs: Runs, known: Mapping[str, Known], variances: Values
+    ) -> tuple[Values, Values]:
         """Two parts of each link's log weight (n, C): from its record on the runs, and from its standing at the query.
 
         A link counts for less where it or its sources are unsure. Outside the target's range no run has checked it:
@@ -175,8 +178,7 @@ class Ladder(Predictor):
         record = np.log(self.average.weights + 1e-300)
         if (given := self.all_given(runs)) is not None:
             record = np.where(given, np.log(self.fresh + 1e-300), record)
-        remote, standing = self.reach.remoteness(u), 0.0
-        inside = 1 / remote
+        inside, standing = 1 / remote, 0.0
         record = np.maximum(record, LOWEST_INSIDE) * inside + np.maximum(record, LOWEST_OUTSIDE) * (1 - inside)
         if known:
             uses = np.array([[name in link.sources for link in links] for name in known], float)

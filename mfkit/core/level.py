@@ -134,6 +134,11 @@ def pairs(levels: Sequence[Level]) -> list[np.ndarray]:
     return [index[shared] for index in found]
 
 
+def run_noise(level: Level) -> np.ndarray:
+    """The stated noise variance (n,) of each run, summed over its nodes."""
+    return np.zeros(len(level)) if level.noise is None else level.noise * (level.mesh.size if level.frame else 1)
+
+
 def thinned(level: Level, count: int, target: Level) -> Level:
     """At most `count` of the level's runs, drawn at random with a fixed seed; those that `target` shares come first."""
     if len(level) <= count:

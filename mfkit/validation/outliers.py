@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mfkit.core.level import Level, thinned
+from mfkit.core.level import Level, run_noise, thinned
 from mfkit.validation.sketch import leading_scores, rough_sketch, sketch
 
 _FEWEST_RUNS = 6
@@ -129,7 +129,7 @@ def _miss(run: Level, rest: Level, cheaper: Sequence[Level]) -> _Miss:
     u, y = np.vstack([run.u, near.u]), np.vstack([run.y, near.y])
     features = np.hstack([u[:, :0], *(_features(level, replace(near, u=u)) for level in cheaper[:2])])
     miss = _compared(y, u, near, features)
-    if run.noise is not None and miss.residual @ miss.residual < 4**2 * run.noise[0] * run.mesh.size:
+    if miss.residual @ miss.residual < 4**2 * run_noise(run)[0]:
         return replace(miss, excess=0.0)  # within four standard deviations of its own noise
     if miss.excess > 1 and y.shape[1] == 1 and ((y > 0).all() or (y < 0).all()):
         # The largest values of a quantity that spans decades are ordinary as logarithms.
